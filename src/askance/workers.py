@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,6 +61,14 @@ class Workers:
             yield from map(work, ahead)
         else:
             yield from _in_processes(self.jobs, pickle.dumps(work), chain(ahead, items))
+
+
+ALONE = Workers(1)
+
+
+def in_lots(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    """The items in order, `size` at a time."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], n_workers: int) -> Iterator[Any]:

@@ -8,8 +8,9 @@ from askance import HeadPose, Scan
 from askance.datasets.dataset import Sample
 from askance.datasets.load import load_dataset
 from askance.datasets.manifest import EYE_COLUMNS
-from askance.datasets.rendered import PAPER_VIEWS, grey_views
+from askance.datasets.rendered import grey_views
 from askance.datasets.shading import ShadedFace
+from askance.evaluation.protocols import PROTOCOLS
 
 EYES = np.array([[-0.5, 0, 0], [0.5, 0, 0]])
 BALL = trimesh.creation.icosphere(3).apply_translation([0, -0.3, -0.5])  # in the frame's middle
@@ -83,13 +84,13 @@ def test_the_command_writes_the_papers_views_as_a_dataset(command, scans):
     views = load_dataset(scans / "views")
     assert views.labels.tolist() == 35 * ["happiness"] + 35 * ["sadness"]
     assert len(set(views.subjects)) == 2
-    assert tuple(view.pose for view in views.samples) == 2 * PAPER_VIEWS
+    assert tuple(view.pose for view in views.samples) == 2 * PROTOCOLS["multiview"].views
     assert all(view.cropped for view in views.samples)
     assert views.samples[-1].columns == {"sex": "M"}
     assert Image.open(views.samples[-1].path).mode == "RGB"
     written = [Image.open(view.path).convert("L") for view in views.samples[35:]]
     np.testing.assert_array_equal(
-        written, grey_views(load_dataset(scans).samples[1], PAPER_VIEWS, 32)
+        written, grey_views(load_dataset(scans).samples[1], PROTOCOLS["multiview"].views, 32)
     )
 
 

@@ -24,8 +24,8 @@ def test_no_subject_is_on_both_sides_of_a_fold(scans, protocol, quick):
 @pytest.mark.parametrize(
     ("protocol", "estimator", "module", "splitter"),
     [
-        ("frontal", PatchForest, patch_forest, "inner_folds"),
-        ("multiview", SparsePyramid, sparse_pyramid, "subject_folds"),
+        ("frontal", PatchForest, patch_forest, "random_folds"),
+        ("multiview", SparsePyramid, sparse_pyramid, "stratified_folds"),
     ],
 )
 def test_no_subject_is_on_both_sides_of_an_inner_fold(

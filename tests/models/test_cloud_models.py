@@ -104,10 +104,10 @@ def test_inner_folds_keep_subjects_whole(routed, monkeypatch):
     groups, drawn = [face.subject for face in faces], []
 
     def spy(subjects, rng):
-        drawn.append((subjects, cloud_model.inner_folds(subjects, rng)))
+        drawn.append((subjects, cloud_model.random_folds(subjects, rng)))
         return drawn[-1][1]
 
-    monkeypatch.setattr(patch_forest, "inner_folds", spy)
+    monkeypatch.setattr(patch_forest, "random_folds", spy)
     with sklearn.config_context(enable_metadata_routing=routed):
         model, given_groups = clone(SMALL[0]), {"groups": groups}
         if routed:
@@ -122,7 +122,7 @@ def test_inner_folds_keep_subjects_whole(routed, monkeypatch):
 
 def test_the_views_of_a_face_stay_with_its_subject(monkeypatch):
     drawn = []
-    monkeypatch.setattr(view_model, "inner_folds", lambda s, rng: drawn.append(s) or s % 2)
+    monkeypatch.setattr(view_model, "random_folds", lambda s, rng: drawn.append(s) or s % 2)
     clone(SMALL[1]).fit(*people(0, 6))
     assert np.bincount(drawn[0]).tolist() == [3 * 4] * 6
 

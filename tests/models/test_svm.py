@@ -6,8 +6,9 @@ from sklearn.svm import LinearSVC
 
 from askance.features.pooling import SparseRows
 from askance.models.feature_store import FeatureStore
+from askance.models.inner_folds import stratified_folds
 from askance.models.svm import svm_scores, train_svm
-from askance.models.svm_calibration import calibrate, subject_folds
+from askance.models.svm_calibration import calibrate
 
 
 def problem(n_classes, n_rows=150):
@@ -59,11 +60,11 @@ def test_calibration_keeps_the_svms_answer_for_balanced_classes():
 
 def test_inner_folds_keep_subjects_whole_and_spread_rare_classes():
     subjects = np.random.default_rng(0).integers(10, size=100)
-    folds = subject_folds(np.arange(100) % 4, subjects)
+    folds = stratified_folds(np.arange(100) % 4, subjects)
     assert len(set(zip(subjects, folds, strict=True))) == 10
     assert set(folds) == {0, 1, 2}
     rare = np.arange(90) % 30 == 0
-    assert set(subject_folds(rare.astype(int), np.arange(90))[rare]) == {0, 1, 2}
+    assert set(stratified_folds(rare.astype(int), np.arange(90))[rare]) == {0, 1, 2}
 
 
 @pytest.mark.parametrize("cut_file", ["columns", "values", "counts"])

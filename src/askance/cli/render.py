@@ -1,4 +1,4 @@
-"""`askance render`"""
+"""`askance render`."""
 
 from pathlib import Path
 from typing import Annotated

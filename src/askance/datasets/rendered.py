@@ -19,10 +19,6 @@ from askance.io.tables import table_file
 from askance.progress import progress
 from askance.workers import Workers
 
-PAPER_VIEWS = tuple(
-    HeadPose(yaw, pitch) for pitch in range(-30, 31, 15) for yaw in range(-45, 46, 15)
-)
-
 
 def grey_views(sample: Sample, poses: Sequence[HeadPose], size: int) -> np.ndarray:
     """A scan's views as grey uint8 crops (len(poses), size, size), ready for an image model."""

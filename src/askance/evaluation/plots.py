@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 from askance.evaluation.grids import heading, label
 from askance.evaluation.results import Results
-from askance.features.cylinder import ANGLES, AXIS_DEPTH, COLUMNS, HEIGHTS, ROWS
+from askance.features.cylinder import ANGLES, AXIS_DEPTH, HEIGHTS
+from askance.models.patch_forest import cell_means
 
 # Class names stay text, and the same results give the same page.
 _STYLE: Any = {"text.parse_math": False, "svg.hashsalt": "askance", "font.size": 11}
@@ -54,16 +55,11 @@ def curves(breakdown: Results) -> str:
 @rc_context(_STYLE)
 def patch_weights(weights: Results) -> str:
     """Each cell of the cylinder map, coloured by the mean weight of the patches that cover it."""
-    total, count = np.zeros((2, ROWS, COLUMNS))
-    for (top, left, bottom, right), weight in zip(
-        weights["patches"], weights["weights"], strict=True
-    ):
-        total[top:bottom, left:right] += weight * len(weights["weights"])
-        count[top:bottom, left:right] += 1
+    means = cell_means(weights["patches"], weights["weights"]) * len(weights["weights"])
     figure = Figure((4.2, 3.9), layout="constrained")
     axes = figure.subplots()
     extent = (*np.degrees(ANGLES[[0, -1]]), *HEIGHTS[[-1, 0]])
-    image = axes.imshow(total / np.where(count, count, np.nan), extent=extent, aspect="auto")
+    image = axes.imshow(means, extent=extent, aspect="auto")
     eye_deg = np.degrees(np.arctan2(0.5, AXIS_DEPTH))
     axes.plot([-eye_deg, eye_deg], [0, 0], "o", color="white", markeredgecolor="black")
     axes.set(xlabel="angle from the nose (°)", ylabel="height (eye distances)")

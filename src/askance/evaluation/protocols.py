@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from askance.datasets.rendered import PAPER_VIEWS
 from askance.geometry.pose import HeadPose
 
 
@@ -138,7 +137,7 @@ _PROTOCOLS = (
             Breakdown("Pan × tilt", "map", ("yaw_deg", "pitch_deg")),
         ),
         method="sparse-pyramid",
-        views=PAPER_VIEWS,
+        views=_grid(45, 30, 15),
         trains_on_views=True,
         balanced=False,
         with_neutral=False,

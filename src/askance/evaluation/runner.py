@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,8 @@ from askance.evaluation.selection import Face
 from askance.evaluation.trained import TrainedScorer
 from askance.models.base import ExpressionModel
 from askance.progress import progress
-from askance.workers import Workers
+from askance.workers import ALONE, Workers, in_lots
 
-Item = TypeVar("Item")
 Models = dict[tuple[int, int], ExpressionModel]  # by fold and variant
 # A task takes about a second. Its size does not depend on the workers, so any of them can resume.
 _VIEWS_A_TASK, _FACES_A_TASK = 1000, 16
@@ -51,7 +50,7 @@ def run(
 
 def _check_files(experiment: Experiment, plan: Plan, workers: Workers) -> None:
     faces = chain(*(fit.faces for fit in plan.fits), plan.tested)
-    tasks = _batches(list(dict.fromkeys(face.sample for face in faces)), _FACES_A_TASK)
+    tasks = in_lots(list(dict.fromkeys(face.sample for face in faces)), _FACES_A_TASK)
     problems = progress(workers.map(unreadable, tasks), "Checking the files", len(tasks))
     refuse_if_any(Path(experiment.dataset.name), list(chain.from_iterable(problems)))
 
@@ -63,7 +62,7 @@ def _fit(
     models = {fit: checkpoints.model(fit) for fit in plan.fits}
     pending = [fit for fit, fitted in models.items() if fitted is None]
     faces = list(dict.fromkeys(face for fit in pending for face in fit.faces))
-    tasks = _batches(faces, _FACES_A_TASK)
+    tasks = in_lots(faces, _FACES_A_TASK)
     made = progress(workers.map(viewer, tasks), "Making the training views", len(tasks))
     inputs = list(chain.from_iterable(made))
     if n_missed := sum(not views for views in inputs):
@@ -84,7 +83,7 @@ def _fit(
         }
         return settings, np.array([index[face] for face in fit.faces])
 
-    results = (Workers(1) if local else workers).map(trainer, map(task, pending))
+    results = (ALONE if local else workers).map(trainer, map(task, pending))
     for fit, fitted in zip(pending, progress(results, "Training", len(pending)), strict=True):
         checkpoints.save_model(fit, fitted)
         models[fit] = fitted
@@ -109,7 +108,7 @@ def _score(
         return Trial(face, models, inputs.get(face))
 
     size = min(max(_VIEWS_A_TASK // len(plan.tested[0].views), 1), _FACES_A_TASK)
-    tasks = _batches([trial(face) for face in plan.tested], size)
+    tasks = in_lots([trial(face) for face in plan.tested], size)
     done = {number: checkpoints.scores(number) for number in range(len(tasks))}
     pending = [number for number, scores in done.items() if scores is None]
     results = workers.map(scorer, (tasks[number] for number in pending))
@@ -117,7 +116,3 @@ def _score(
         checkpoints.save_scores(number, scores)
         done[number] = scores
     return Scores.joined(filter(None, done.values()))
-
-
-def _batches(items: list[Item], size: int) -> list[list[Item]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -17,10 +17,12 @@ def crop_face(rgb: np.ndarray, face: Detection | None, size: int) -> np.ndarray:
 
     With no `face` the picture is a crop already: its middle square is taken.
     """
-    if face is None:
-        height, width = rgb.shape[:2]
-        square = Square(width / 2, height / 2, min(width, height))
-    else:
-        right, _ = face.square.from_picture(face.landmarks.mean(axis=0))
-        square = face.square.moved(_TOWARDS_FEATURES * right, -_RAISE)
+    height, width = rgb.shape[:2]
+    square = crop_square(face) if face else Square(width / 2, height / 2, min(width, height))
     return cv2.cvtColor(square.cut(rgb, size), cv2.COLOR_RGB2GRAY)
+
+
+def crop_square(face: Detection) -> Square:
+    """The region that `crop_face` cuts out."""
+    right, _ = face.square.from_picture(face.landmarks.mean(axis=0))
+    return face.square.moved(_TOWARDS_FEATURES * right, -_RAISE)

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
+from typing import Any
 
 import numpy as np
 
 from askance.faces.crop import crop_face
 from askance.faces.detect import Detection, FaceDetector
 from askance.geometry.pose import HeadPose
-from askance.models.base import ExpressionModel
-from askance.models.network import Network
+from askance.models.classifier import Classifier
+from askance.models.fitted_network import FittedNetwork
 from askance.models.registry import SHIPPED
 
 _LEVEL_DEG = 20  # a head rolled further is cropped again, upright
@@ -44,9 +45,12 @@ class FaceReader:
     """
 
     def __init__(
-        self, model: ExpressionModel | None = None, detector: str | PathLike[str] | None = None
+        self, model: Classifier | None = None, detector: str | PathLike[str] | None = None
     ) -> None:
         self._model, self._detector_weights = model, detector
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FaceReader, (self._model, self._detector_weights)
 
     def read(self, rgb: np.ndarray, known: Iterable[PhotoFace] = ()) -> list[PhotoFace]:
         """Every face but the `known` ones, from left to right."""
@@ -63,8 +67,10 @@ class FaceReader:
         return self._read(rgb, None)
 
     @cached_property
-    def _network(self) -> Network:
-        return self._model if isinstance(self._model, Network) else Network.read(SHIPPED["photo"])
+    def _network(self) -> FittedNetwork:
+        if isinstance(self._model, FittedNetwork):
+            return self._model
+        return FittedNetwork.read(SHIPPED["photo"])
 
     @cached_property
     def _detector(self) -> FaceDetector:
@@ -72,7 +78,7 @@ class FaceReader:
 
     def _read(self, rgb: np.ndarray, detection: Detection | None) -> PhotoFace:
         for levellings in range(_MOST_LEVELLINGS + 1):
-            crop = crop_face(rgb, detection, Network.crop_size)
+            crop = crop_face(rgb, detection, self._network.crop_size)
             output = self._network.predict_with_pose([crop])
             yaw, pitch, roll = output.angles_deg[0].tolist()
             if not detection or abs(roll) <= _LEVEL_DEG or levellings == _MOST_LEVELLINGS:
@@ -85,7 +91,7 @@ class FaceReader:
 
         probabilities = output.probabilities[0]
         if self._model is not None and self._model is not self._network:
-            crop = crop_face(rgb, detection, self._model.crop_size)
+            crop = crop_face(rgb, detection, self._model.crop_size)  # type: ignore[attr-defined]
             probabilities = self._model.predict_proba([crop])[0]
         height, width = rgb.shape[:2]
         whole_box = detection.box if detection else (0, 0, width, height)

@@ -13,6 +13,7 @@ RADIUS = 1.38
 AXIS_DEPTH = math.sqrt(1.13**2 - 0.5**2)  # the axis lies 1.13 from both eyes
 ROW_STEP = 2.2 / ROWS
 ANGLE_STEP = 0.9 * math.pi / (COLUMNS - 1)
+COLUMN_STEP = 0.03  # about, at the radius of the cheeks
 HEIGHTS = (44.5 - np.arange(ROWS)) * ROW_STEP  # 45 rows above the eyes
 ANGLES = (np.arange(COLUMNS) - (COLUMNS - 1) / 2) * ANGLE_STEP  # from the nose, to image right
 EPSILON = 0.04

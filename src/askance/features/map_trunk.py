@@ -5,14 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from askance.compiled import kernel
-from askance.features.cylinder import ROW_STEP
+from askance.features.cylinder import COLUMN_STEP, ROW_STEP
 
 # Side, stride and outputs of each convolution. A dense layer follows them.
 CONVOLUTIONS = ((5, 2, 16), (3, 1, 32), (3, 2, 48), (3, 1, 48), (3, 2, 64), (3, 1, 64))
 IMAGE_SHAPE = (65, 41, 3)  # odd sides, so that strides sample a mirror image alike
 N_OUTPUTS = 128
 _TOP, _LEFT = 18, 18  # hair and ears lie above and beside the image
-_COLUMN_STEP = 0.03  # eye distances, at the radius of the cheeks
 MIRROR = np.array([1, -1, 1], np.float32)
 
 
@@ -50,7 +49,7 @@ def slope_image(heights: np.ndarray) -> np.ndarray:
     for i in range(rows):
         for j in range(columns):
             a, b, c, d = half[i, j], half[i, j + 1], half[i + 1, j], half[i + 1, j + 1]
-            down, across = (c + d - a - b) / (4 * ROW_STEP), (b + d - a - c) / (4 * _COLUMN_STEP)
+            down, across = (c + d - a - b) / (4 * ROW_STEP), (b + d - a - c) / (4 * COLUMN_STEP)
             if down == down:
                 scale = 2 / np.sqrt(1 + down * down + across * across)
                 image[i, j, 0], image[i, j, 1], image[i, j, 2] = down * scale, across * scale, 1

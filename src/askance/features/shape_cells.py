@@ -3,11 +3,10 @@
 import numpy as np
 
 from askance.compiled import kernel
-from askance.features.cylinder import COLUMNS, ROW_STEP, ROWS
+from askance.features.cylinder import COLUMN_STEP, COLUMNS, ROW_STEP, ROWS
 
 N_MEASURES = 7
 _CELL_ROWS, _CELL_COLUMNS = 5, 3.5
-_COLUMN_STEP = 0.03  # eye distances, at the radius of the cheeks
 
 
 def _tents(size: int, centres: np.ndarray, step: float) -> np.ndarray:
@@ -51,8 +50,8 @@ def _measures(heights: np.ndarray) -> np.ndarray:
             middle = here[j + 1]
             up = _sine(middle - above[j + 1], 2 * ROW_STEP)
             down = _sine(below[j + 1] - middle, 2 * ROW_STEP)
-            left = _sine(middle - here[j], _COLUMN_STEP)
-            right = _sine(here[j + 2] - middle, _COLUMN_STEP)
+            left = _sine(middle - here[j], COLUMN_STEP)
+            right = _sine(here[j + 2] - middle, COLUMN_STEP)
             inwards = left + right if j + 1 < COLUMNS // 2 else -left - right
             line[1, j], line[2, j], line[3, j] = middle, up + down, inwards
             line[4, j], line[5, j] = down - up, right - left

@@ -1,35 +1,30 @@
 """What every askance estimator shares: labels, provenance, saving."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from askance import __version__
 from askance.errors import InputError, UsageError
+from askance.models.classifier import Classifier
 from askance.models.files import Arrays, Header, write_arrays
 
 
-class ExpressionModel(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier of faces. Its probabilities take all classes as equally likely beforehand.
+class ExpressionModel(ClassifierMixin, BaseEstimator, Classifier):
+    """A classifier of faces that can be fitted and saved, as a scikit-learn estimator.
 
     `name_`, `version_` and `trained_on_` are set by `fit`; change them before `save` to describe
     the model better.
     """
 
-    method: ClassVar[str]
-    reads: ClassVar[Literal["clouds", "crops"]]
-
     @abstractmethod
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from faces `X` with class names `y`; `groups` names each face's subject."""
-
-    @abstractmethod
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A row of probabilities for each face, in the order of `classes_`."""
 
     def check_settings(self) -> None:
         """Refuse a wrong setting. `fit` does so too; this spares loading the faces first."""
@@ -53,25 +48,9 @@ class ExpressionModel(ClassifierMixin, BaseEstimator, ABC):
         classes = self.classes_.tolist()
         return Header(self.method, classes, settings, self.name_, self.version_, self.trained_on_)
 
-    @classmethod
-    def restore(cls, header: Header, arrays: Arrays) -> Self:
-        """The fitted model that a verified file describes."""
-        model = cls(**header.settings)
-        model.classes_ = np.array(header.classes)
-        if model.classes_.ndim != 1 or len(model.classes_) < 2:
-            raise InputError("it must name at least two classes")
-        model.name_, model.version_ = header.name, header.version
-        model.trained_on_ = header.trained_on
-        model._set_arrays(arrays)
-        return model
-
     @abstractmethod
     def _arrays(self) -> Arrays:
         """All learned state, by name."""
-
-    @abstractmethod
-    def _set_arrays(self, arrays: Arrays) -> None:
-        """Take learned state from a file, checking all that compiled code will index with."""
 
     def _start_fit(self, n_faces: int, y: Any) -> np.ndarray:
         """Set `classes_` and the provenance; return each face's index into `classes_`."""
@@ -93,8 +72,10 @@ class ExpressionModel(ClassifierMixin, BaseEstimator, ABC):
             what = "a number" if isinstance(0.5, kind) else "a whole number"
             raise UsageError(f"{name} must be {what} from {lowest} to {highest}; got {value!r}")
 
-    def _require_fit(self) -> None:
-        if not hasattr(self, "classes_"):
-            from sklearn.exceptions import NotFittedError
 
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+def subject_names(groups: Any, n_faces: int) -> list[Any]:
+    """`groups` as a list, refusing one that does not name a subject for each face."""
+    subjects = list(groups) if isinstance(groups, Iterable) else []
+    if len(subjects) != n_faces:
+        raise InputError(f"groups must name the subject of {n_faces} faces; got {len(subjects)}")
+    return subjects

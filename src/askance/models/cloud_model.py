@@ -10,10 +10,9 @@ from joblib import effective_n_jobs
 
 from askance.errors import InputError
 from askance.geometry.face_cloud import FaceCloud
-from askance.models.base import ExpressionModel
+from askance.models.base import ExpressionModel, subject_names
 
 Result = TypeVar("Result")
-INNER_FOLDS = 5
 
 
 class CloudModel(ExpressionModel):
@@ -63,13 +62,6 @@ def content_order(maps: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
 
 def subject_numbers(faces: Sequence[FaceCloud], groups: Any, order: np.ndarray) -> np.ndarray:
     """A number for the subject of each face in `order`: from `groups`, else from the face."""
-    subjects = [face.subject for face in faces] if groups is None else list(groups)
-    if len(subjects) != len(faces):
-        raise InputError(f"groups must name the subject of {len(faces)} faces; got {len(subjects)}")
+    subjects = subject_names([f.subject for f in faces] if groups is None else groups, len(faces))
     names = [f"?{k}" if subjects[i] is None else f"={subjects[i]}" for k, i in enumerate(order)]
     return np.unique(names, return_inverse=True)[1]
-
-
-def inner_folds(subjects: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A fold for each face, the same for all faces of one subject."""
-    return rng.permutation(subjects.max() + 1)[subjects] % INNER_FOLDS

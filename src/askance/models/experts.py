@@ -7,6 +7,8 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from askance.models.logistic import class_logits
+
 CONSTANT = 10.0  # the last feature: large, so that the ridge penalty leaves the intercept free
 _LEAST_SHARE = 0.03  # an expert does not learn from views that belong less to it than this
 
@@ -70,9 +72,7 @@ def fit_expert(
         scores[part] = x @ _solve(gram - part_gram, moment - part_moment) / roots[part]
 
     fusion = LogisticRegression(C=10, max_iter=500).fit(scores.astype(np.float64), labels, weights)
-    mixing, offsets = fusion.coef_, fusion.intercept_
-    if len(class_sizes) == 2:  # scikit-learn gives only the second class's logit
-        mixing, offsets = np.vstack([0 * mixing, mixing]), np.append(0, offsets)
+    mixing, offsets = class_logits(fusion)
     logits = _solve(gram, moment) @ mixing.T
     logits[-1] += offsets / CONSTANT
     held_out = np.zeros((len(shares), len(class_sizes)))

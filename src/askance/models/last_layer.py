@@ -5,7 +5,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
-from askance.models.svm_calibration import subject_folds
+from askance.models.inner_folds import stratified_folds
+from askance.models.logistic import class_logits
 
 _STRENGTHS = (1e-2, 1e-1, 1.0, 10.0)  # scikit-learn's C; the first serves if none can be tested
 
@@ -16,14 +17,10 @@ def learn_last_layer(
     """Weight (classes, features) and bias whose softmax takes the classes as equally likely."""
     centre = features.mean(axis=0)
     inputs = features - centre
-    folds = subject_folds(labels, subjects)
+    folds = stratified_folds(labels, subjects)
     strength = min(_STRENGTHS, key=lambda C: _held_out_loss(inputs, labels, folds, C))
-    regression = _regress(inputs, labels, strength)
-    weight = regression.coef_
-    bias = regression.intercept_ - weight @ centre
-    if len(weight) == 1:  # for two classes, scikit-learn keeps only the difference
-        weight, bias = np.vstack([-weight, weight]) / 2, np.hstack([-bias, bias]) / 2
-    return weight.astype(np.float32), bias.astype(np.float32)
+    weight, bias = class_logits(_regress(inputs, labels, strength))
+    return weight.astype(np.float32), (bias - weight @ centre).astype(np.float32)
 
 
 def _regress(inputs: np.ndarray, labels: np.ndarray, C: float) -> LogisticRegression:

@@ -17,14 +17,9 @@ from askance.features.haar import (
     seen_cells,
 )
 from askance.geometry.face_cloud import FaceCloud
-from askance.models.cloud_model import (
-    CloudModel,
-    content_order,
-    face_list,
-    inner_folds,
-    subject_numbers,
-)
+from askance.models.cloud_model import CloudModel, content_order, face_list, subject_numbers
 from askance.models.files import Arrays, checked
+from askance.models.inner_folds import random_folds
 from askance.models.trees import Trees, grow, is_sound, join, patch_votes, votes_from_table
 
 _SMALLEST_SIDE = 3
@@ -85,7 +80,7 @@ class PatchForest(CloudModel):
             raise InputError("no face fills half a patch: check the eyes, poses and point spacing")
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        folds = inner_folds(subject_numbers(faces, groups, order), rng)
+        folds = random_folds(subject_numbers(faces, groups, order), rng)
         self._set_rectangles(self._draw_rectangles(rng))
         patch_rngs = rng.spawn(len(self.patches_))
 
@@ -116,11 +111,7 @@ class PatchForest(CloudModel):
     def support(self, heights: np.ndarray, label: int) -> np.ndarray:
         """The mean posterior above chance of the voting patches that cover each cell."""
         voters, posteriors = self.votes(integral_image(heights))
-        total, count = np.zeros((2, ROWS, COLUMNS))
-        for (top, left, bottom, right), vote in zip(self.patches_[voters], posteriors, strict=True):
-            total[top:bottom, left:right] += vote[label] - vote.mean()
-            count[top:bottom, left:right] += 1
-        return total / np.where(count > 0, count, np.nan)
+        return cell_means(self.patches_[voters], posteriors[:, label] - posteriors.mean(axis=1))
 
     def votes(self, integral: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The patches that were more than half seen in an integral image, and their posteriors."""
@@ -207,3 +198,12 @@ class PatchForest(CloudModel):
         if not (on_map and is_sound(self.trees_, n_patches * self.n_pairs)):
             raise InputError("its trees point outside their arrays")
         self._set_rectangles(rectangles)
+
+
+def cell_means(patches: Iterable[Any], values: Iterable[float]) -> np.ndarray:
+    """For each cell of the cylinder map, the mean value of the patches that cover it, or NaN."""
+    total, count = np.zeros((2, ROWS, COLUMNS))
+    for (top, left, bottom, right), value in zip(patches, values, strict=True):
+        total[top:bottom, left:right] += value
+        count[top:bottom, left:right] += 1
+    return total / np.where(count > 0, count, np.nan)

@@ -5,13 +5,14 @@ import pkgutil
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from askance.errors import InputError, UsageError
 from askance.limits import MAX_FILE_BYTES, check_limit
 
 if TYPE_CHECKING:
     from askance.models.base import ExpressionModel
+    from askance.models.classifier import Classifier
 
 METHODS = {
     "patch-forest": "askance.models.patch_forest:PatchForest",
@@ -50,21 +51,30 @@ def new_model(method: str, settings: Iterable[str] = ()) -> "ExpressionModel":
 
 def load_model(model: str | PathLike[str]) -> "ExpressionModel":
     """The fitted estimator in a model file, or a shipped one: `depth`, `photo`, `photo-sparse`."""
+    return _load(model, METHODS["network"])
+
+
+def load_classifier(model: str | PathLike[str]) -> "Classifier":
+    """`load_model` for prediction alone, which spares a network the import of scikit-learn."""
+    return _load(model, "askance.models.fitted_network:FittedNetwork")
+
+
+def _load(model: str | PathLike[str], network_class: str) -> Any:
     path = SHIPPED[model] if isinstance(model, str) and model in SHIPPED else Path(model)
     if not path.is_file():
         raise UsageError(f"a model is a file or one of {', '.join(SHIPPED)}; got '{model}'")
     try:
         check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
-        return _read_model(path)
+        return _read_model(path, network_class)
     except (InputError, UsageError, TypeError, OSError) as error:
         raise InputError(f"cannot load the model {path}: {error}") from error
 
 
-def _read_model(path: Path) -> "ExpressionModel":
+def _read_model(path: Path, network_class: str) -> "Classifier":
     with path.open("rb") as file:
         is_safetensors = file.read(9)[8:] == b"{"  # the length of its JSON header comes first
     if not is_safetensors:
-        return pkgutil.resolve_name(METHODS["network"]).read(path)
+        return pkgutil.resolve_name(network_class).read(path)
     from askance.models.files import read_arrays
 
     header, arrays = read_arrays(path)

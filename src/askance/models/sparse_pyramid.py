@@ -25,13 +25,15 @@ from askance.features.pooling import PYRAMID_CELLS, SparseRows, pyramid_features
 from askance.features.sift import DESCRIPTOR_SIZE, PATCH_SIZE, dense_sift, patch_starts
 from askance.features.sparse_codes import SparseCoder
 from askance.io.atomic import replacing
-from askance.models.base import ExpressionModel
+from askance.models.base import ExpressionModel, subject_names
 from askance.models.crops import as_crops
 from askance.models.feature_store import FeatureStore
 from askance.models.files import Arrays, checked
+from askance.models.inner_folds import stratified_folds
 from askance.models.svm import svm_scores, train_svm
-from askance.models.svm_calibration import calibrate, subject_folds
+from askance.models.svm_calibration import calibrate
 from askance.progress import progress
+from askance.workers import in_lots
 
 Pictures = list[Any]  # as they were given: a chunk at a time becomes crops, which spares a copy
 _CHUNK = 32  # faces to a task, and to a write
@@ -107,7 +109,7 @@ class SparsePyramid(ExpressionModel):
         def score(chunk: Pictures) -> np.ndarray:
             return self._face_means(svm_scores(self._features(chunk), self.weights_))
 
-        scores = [*self._each(score, _chunks(_listed(X)), "Reading faces")]
+        scores = [*self._each(score, in_lots(_listed(X), _CHUNK), "Reading faces")]
         return softmax(np.vstack(scores), axis=1) if scores else np.empty((0, len(self.classes_)))
 
     def check_settings(self) -> None:
@@ -142,11 +144,7 @@ class SparsePyramid(ExpressionModel):
     def _fit(self, crops: Pictures, labels: np.ndarray, groups: Any, work_dir: Any) -> None:
         pixels = (as_crops([crop], self.crop_size).data for crop in crops)
         digests = np.array([hashlib.sha256(crop).digest() for crop in pixels])
-        subjects = digests if groups is None else np.asarray(groups, str)
-        if subjects.shape != labels.shape:
-            raise InputError(
-                f"groups must name the subject of {len(crops)} faces; got {subjects.shape}"
-            )
+        subjects = digests if groups is None else np.array(subject_names(groups, len(crops)), str)
         order = np.lexsort((subjects, digests, labels))  # by content: the given order has no say
         crops, labels, subjects = [crops[i] for i in order], labels[order], subjects[order]
         run = repr(self.header()).encode() + digests[order].tobytes() + labels.tobytes()
@@ -181,12 +179,12 @@ class SparsePyramid(ExpressionModel):
         store = FeatureStore(folder, PYRAMID_CELLS * self.n_atoms)
         if done := store.resume(_CHUNK * self._n_views) // self._n_views:
             logging.getLogger("askance").info("Resuming: %d faces are coded already.", done)
-        for rows in self._each(self._features, _chunks(crops[done:]), "Coding faces"):
+        for rows in self._each(self._features, in_lots(crops[done:], _CHUNK), "Coding faces"):
             store.append(rows)
         return store.rows()
 
     def _fit_svms(self, features: SparseRows, labels: np.ndarray, subjects: np.ndarray) -> None:
-        folds = subject_folds(labels, subjects)
+        folds = stratified_folds(labels, subjects)
         row_labels, row_folds = labels.repeat(self._n_views), folds.repeat(self._n_views)
 
         def train(fold: int | None) -> np.ndarray:
@@ -210,7 +208,7 @@ class SparsePyramid(ExpressionModel):
                 yield from map(work, items)
                 return
             threads = Parallel(self.n_jobs, require="sharedmem", return_as="generator")
-            rounds = (threads(map(delayed(work), some)) for some in _chunks(items, _MOST_AHEAD))
+            rounds = (threads(map(delayed(work), some)) for some in in_lots(items, _MOST_AHEAD))
             yield from progress(chain.from_iterable(rounds), task, len(items))
 
     def _arrays(self) -> Arrays:
@@ -229,10 +227,6 @@ def _listed(X: Any) -> Pictures:
     if not isinstance(X, Iterable):
         raise InputError(f"X must be a sequence of face crops; got one {type(X).__name__}")
     return list(X)
-
-
-def _chunks(items: list[Any], size: int = _CHUNK) -> list[list[Any]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 @contextmanager

@@ -4,21 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-INNER_FOLDS = 3
 _USUAL_SCALE = 4.0  # where the fit starts, and stays when there are few faces to learn from
 _STIFFNESS = 1.0
-
-
-def subject_folds(labels: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """An inner fold for each face, the same for all faces of one subject.
-
-    Subjects are dealt out in order of their first face's class, which spreads rare classes over the
-    folds. One person's faces alone are dealt out singly, as no other split exists.
-    """
-    _, first, numbers = np.unique(subjects, return_index=True, return_inverse=True)
-    if len(first) == 1:
-        first = numbers = np.arange(len(labels))
-    return np.lexsort((first, labels[first])).argsort()[numbers] % INNER_FOLDS
 
 
 def calibrate(

@@ -18,14 +18,10 @@ from askance.features.cylinder import COLUMNS, ROWS, cylinder_map, map_surface
 from askance.geometry.face_cloud import FaceCloud
 from askance.geometry.pose import HeadPose
 from askance.geometry.views import FaceMesh
-from askance.models.cloud_model import (
-    CloudModel,
-    content_order,
-    face_list,
-    inner_folds,
-    subject_numbers,
-)
+from askance.models.cloud_model import CloudModel, content_order, face_list, subject_numbers
+from askance.models.inner_folds import random_folds
 from askance.progress import progress
+from askance.workers import in_lots
 
 _EYES = np.array([[-0.5, 0, 0], [0.5, 0, 0]])
 _WIDEST_TURN = np.array([92.0, 62.0])
@@ -67,12 +63,12 @@ class ViewModel(CloudModel):
         per_face = [labels[order], subject_numbers(faces, groups, order)]
         labels, subjects = np.repeat(per_face, 1 + self.n_views, axis=1)
         # With one subject, folds of views are the only ones to be had.
-        folds = inner_folds(subjects if subjects.any() else np.arange(len(subjects)), rng)
+        folds = random_folds(subjects if subjects.any() else np.arange(len(subjects)), rng)
         # One BLAS thread: sums in a fixed order make the model the same for any `n_jobs`.
         with threadpool_limits(1):
-            starts = range(0, len(faces), 32)
-            for start in progress(starts, "Turning faces", len(starts)):
-                self._each(describe, range(len(faces))[start : start + 32])
+            lots = in_lots(range(len(faces)), 32)
+            for lot in progress(lots, "Turning faces", len(lots)):
+                self._each(describe, lot)
             self._learn(views.reshape(-1, *shape), labels, folds, rng)
         return self
 

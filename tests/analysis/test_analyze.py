@@ -1,13 +1,14 @@
 from collections import Counter, deque
 from dataclasses import replace
 from itertools import count, islice
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from matplotlib import colormaps
-from PIL import Image
+from PIL import ExifTags, Image
 from portraits import portrait, scene, stranger, write_clip
 
 import askance
@@ -35,6 +36,23 @@ def test_a_path_an_array_and_a_pil_image_agree(tmp_path):
     Image.fromarray(ONE).save(tmp_path / "é 头.PNG")
     sources = [tmp_path / "é 头.PNG", str(tmp_path), ONE, Image.fromarray(ONE), Photo(ONE)]
     assert len({replace(next(analyze(source)), source="") for source in sources}) == 1
+
+
+@pytest.mark.parametrize(("sides", "decodes"), [([1200], 1), ([1200, 150], 2)])
+def test_a_large_jpeg_is_decoded_in_full_only_for_small_faces(
+    tmp_path, monkeypatch, sides, decodes
+):
+    picture, exif = Image.new("RGB", (3001, 4003), "grey"), Image.Exif()
+    for number, side in enumerate(sides):
+        picture.paste(Image.fromarray(portrait()).resize((side, side)), (200 + 2000 * number, 900))
+    exif[ExifTags.Base.Orientation] = 6
+    picture.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "phone.jpg", exif=exif, quality=95)
+    monkeypatch.setattr(Image, "open", Mock(wraps=Image.open))
+    read, whole = (pd.DataFrame(analyze(source)) for source in (tmp_path / "phone.jpg", picture))
+    assert Image.open.call_count == decodes and list(read.status) == ["ok"] * len(sides)
+    misplaced = abs(read.filter(like="box_") - whole.filter(like="box_")).max(axis=1)
+    assert (misplaced < 0.08 * whole.box_h).all()
+    assert np.allclose(read.filter(like="p_"), whole.filter(like="p_"), atol=0.1)
 
 
 def test_an_endless_stream_gives_each_row_before_taking_the_next_frame():

@@ -13,7 +13,7 @@ from askance.analysis.recordings import Frame, Recording, find_recordings
 from askance.analysis.smoothing import smoothed
 from askance.datasets.dataset import Sample
 from askance.errors import InputError
-from askance.workers import Workers
+from askance.workers import ALONE, Workers
 
 
 class Analyser:
@@ -70,7 +70,7 @@ class Analyser:
         A worker's rows come only when its recording ends. So videos and sequences stream here,
         unless there are several and the workers were asked for by number or address.
         """
-        if workers == Workers(1):
+        if workers == ALONE:
             yield from map(self.read, recordings)
             return
         listed = [recording.listed() for recording in recordings]

@@ -1,6 +1,6 @@
 """What a reader makes of one face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,3 +28,7 @@ class Observation:
     box: tuple[float, float, float, float] | None = None
     looks: "Looks | None" = None
     detail: Any = None
+
+    def enlarged(self, factor: float) -> "Observation":
+        """The face in a copy of its picture that is so many times as large."""
+        return replace(self, box=self.box and tuple(factor * length for length in self.box))  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from askance.analysis.observation import Observation
 from askance.analysis.options import Options
@@ -17,18 +17,22 @@ from askance.analysis.tracks import Tracker
 from askance.errors import InputError, NoFace, UsageError
 from askance.io.depth import NEEDS_DEPTH, has_few_colours, to_metres
 from askance.io.files import INPUTS_OF, has_intrinsics, read_file
-from askance.io.sources import DepthFrame, Photo, Scan
+from askance.io.sources import DepthFrame, Photo, ReducedPhoto, Scan
 from askance.labels import EXPRESSIONS
-from askance.models.registry import SHIPPED, load_model
+from askance.models.registry import SHIPPED, load_classifier
 
 if TYPE_CHECKING:
     from askance.analysis.depth_reader import DepthReader
     from askance.analysis.photo_reader import PhotoReader
     from askance.faces.photo_faces import FaceReader
-    from askance.models.base import ExpressionModel
+    from askance.models.classifier import Classifier
+    from askance.models.cloud_model import CloudModel
 
 _SHIPPED_FOR = {"clouds": "depth", "crops": "photo"}
-_shipped = cache(load_model)
+# A large JPEG is first read at a size where the least face that can be found is 32 pixels high,
+# and again in full only if one has less detail there than a model can use.
+_ENOUGH_PIXELS, _DETAILED_FACE_PIXELS = 1920, 128
+_shipped = cache(load_classifier)
 
 
 @dataclass
@@ -81,12 +85,13 @@ class Observer:
         if isinstance(frame.content, InputError):
             raise frame.content
         if isinstance(frame.content, Path):
-            return read_file(frame.content, self._options.intrinsics, self._options.depth_scale)
+            options, enough = self._options, _ENOUGH_PIXELS if frame.time_s is None else None
+            return read_file(frame.content, options.intrinsics, options.depth_scale, enough)
         if isinstance(frame.content, DepthFrame):
             return to_metres(frame.content, self._options.depth_scale)
         return frame.content
 
-    def _model(self, reads: str) -> "ExpressionModel":
+    def _model(self, reads: str) -> "Classifier":
         if self._chosen is None:
             return _shipped(_SHIPPED_FOR[reads])
         if self._chosen.reads != reads:
@@ -123,11 +128,15 @@ class Observer:
 
     def _read_photo(self, frame: Frame, photo: Photo, past: _Past) -> list[Observation]:
         from askance.analysis.photo_reader import PhotoReader
-        from askance.io.photos import to_rgb
+        from askance.io.photos import read_photo, to_rgb
 
         past.photo_reader = past.photo_reader or PhotoReader(self._face_reader)
         rgb, cropped = to_rgb(photo.pixels), frame.cropped or self._options.cropped
         faces = past.photo_reader.read(rgb, frame.time_s, cropped)
+        if isinstance(photo, ReducedPhoto) and isinstance(frame.content, Path):
+            if any(face.box and max(face.box[2:]) < _DETAILED_FACE_PIXELS for face in faces):
+                return self._read_photo(frame, read_photo(frame.content), past)
+            faces = [face.enlarged(photo.shrink) for face in faces]
         if isinstance(frame.content, Path) and not any(face.reliable for face in faces):
             # A detector now and then takes a preview of depth for a dim photo.
             looks_it = has_few_colours(rgb)
@@ -148,20 +157,20 @@ class Observer:
     def _depth_reader(self) -> "DepthReader":
         from askance.analysis.depth_reader import DepthReader
 
-        return DepthReader(self._model("clouds"))
+        return DepthReader(cast("CloudModel", self._model("clouds")))
 
 
-def _chosen_model(model: Any) -> "ExpressionModel | None":
+def _chosen_model(model: Any) -> "Classifier | None":
     if model is None:
         return None
     if isinstance(model, str | PathLike):
-        return _shipped(model) if model in SHIPPED else load_model(model)
+        return _shipped(model) if model in SHIPPED else load_classifier(model)
     if not hasattr(model, "reads") or not hasattr(model, "classes_"):
         raise UsageError(f"a model is a name, a file or a fitted askance estimator; got {model!r}")
     return model
 
 
-def _columns(face: Observation, model: "ExpressionModel") -> dict[str, Any]:
+def _columns(face: Observation, model: "Classifier") -> dict[str, Any]:
     numbers = {} if face.visible is None else {"visible": face.visible}
     if face.pose is not None:
         numbers |= vars(face.pose) | {"nod_deg": face.pose.nod_deg}

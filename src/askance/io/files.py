@@ -5,7 +5,6 @@ from pathlib import Path
 
 from askance.errors import InputError
 from askance.io.depth import holds_depth_values, read_depth
-from askance.io.guard import parsing
 from askance.io.intrinsics import intrinsics_beside
 from askance.io.scans import SCAN_READERS, read_scan
 from askance.io.sources import Camera, DepthFrame, Photo, Scan
@@ -57,9 +56,12 @@ def has_intrinsics(path: Path, intrinsics: Camera | None) -> bool:
 
 
 def read_file(
-    path: Path, intrinsics: Camera | None = None, depth_scale: float | None = None
+    path: Path,
+    intrinsics: Camera | None = None,
+    depth_scale: float | None = None,
+    enough: int | None = None,
 ) -> Photo | DepthFrame | Scan:
-    """Read any input but a video."""
+    """Read any input but a video. `enough` is as for `read_photo`."""
     if path.suffix.lower() in SCAN_READERS:
         return read_scan(path)
     if is_3d(path, intrinsics):
@@ -68,8 +70,7 @@ def read_file(
         raise InputError(f"a file to read ends in one of {' '.join(_ENDINGS)}")
     from askance.io.photos import read_photo
 
-    with parsing(path, "a picture"):
-        return read_photo(path)
+    return read_photo(path, enough)
 
 
 def _is_input(path: Path) -> bool:

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from askance.errors import InputError
 from askance.io.guard import parsing
-from askance.io.sources import Photo
+from askance.io.sources import Photo, ReducedPhoto
 from askance.limits import MAX_PIXELS, check_limit
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "HEIF")
@@ -20,12 +20,23 @@ if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a 200-mega
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def read_photo(path: str | PathLike[str]) -> Photo:
-    """Read a JPEG, PNG, BMP, TIFF, WebP or HEIC file, turned as a viewer would show it."""
+def read_photo(path: str | PathLike[str], enough: int | None = None) -> Photo:
+    """Read a JPEG, PNG, BMP, TIFF, WebP or HEIC file, turned as a viewer would show it.
+
+    A JPEG decodes several times faster at a half, quarter or eighth of its size, and is, if that
+    leaves `enough` pixels along its longer edge.
+    """
     with parsing(Path(path), "a picture"):
         try:
             with Image.open(path, formats=_FORMATS) as image:
-                return Photo(to_rgb(image))
+                width, height = image.size
+                check_limit(width * height, MAX_PIXELS, "pixels")
+                factor = max(width, height) // enough if enough else 1
+                if factor > 1 and image.format in ("JPEG", "MPO"):
+                    image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
+                shrink = min(width / image.width, height / image.height)
+                pixels = to_rgb(image)
+                return ReducedPhoto(pixels, shrink=shrink) if shrink > 1 else Photo(pixels)
         except UnidentifiedImageError as error:
             raise InputError("it is not a JPEG, PNG, BMP, TIFF, WebP or HEIC picture") from error
         except Image.DecompressionBombError as error:

@@ -23,6 +23,13 @@ class Photo:
 
 
 @dataclass(frozen=True, eq=False)
+class ReducedPhoto(Photo):
+    """A photo that was decoded `shrink` times smaller than its file has it."""
+
+    shrink: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
 class DepthFrame:
     """A depth image (h, w) with its camera: an `Intrinsics`, `fx, fy, cx, cy`, a matrix or a file.
 

@@ -137,8 +137,9 @@ def video_file(path: Path, width: int, height: int) -> Iterator[Callable[[Photo]
     with replacing(path) as partial, av.open(str(partial.absolute()), "w") as container:
         stream = container.add_stream("libx264", options={"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.codec_context.time_base = _TICK
+        codec = stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.time_base = _TICK
         ticks = -1
 
         def write(photo: Photo) -> None:

@@ -1,8 +1,8 @@
 import os
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from distributed import LocalCluster
 from hypothesis import settings
 
 from askance.cli import main
@@ -12,11 +12,19 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
-def test_data():
+def test_data(pytestconfig):
     """The folder of real scans, frames and photos, which may not be redistributed."""
     if not os.environ.get("ASKANCE_TEST_DATA"):
         pytest.skip("needs real data: set ASKANCE_TEST_DATA")
-    return Path(os.environ["ASKANCE_TEST_DATA"]).resolve()
+    return pytestconfig.invocation_params.dir / os.environ["ASKANCE_TEST_DATA"]
+
+
+@pytest.fixture
+def scheduler():
+    """The address of a Dask cluster of two threads in this process."""
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **on_loopback) as cluster:
+        yield cluster.scheduler_address
 
 
 @pytest.fixture

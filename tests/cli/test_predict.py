@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import trimesh
-from distributed import LocalCluster
 from heads import head
 from PIL import Image
 from portraits import portrait, scene, stranger, write_clip
@@ -58,10 +57,8 @@ def test_order_and_jobs_change_no_number(command, photos, monkeypatch):
     assert spread == [alone[0], *alone[2:], alone[1]]
 
 
-def test_a_cluster_gives_the_same_rows(command, photos):
-    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
-    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **on_loopback) as cluster:
-        remote = command("predict", "in", "--model=photo", "--scheduler", cluster.scheduler_address)
+def test_a_cluster_gives_the_same_rows(command, photos, scheduler):
+    remote = command("predict", "in", "--model=photo", "--scheduler", scheduler)
     assert remote.out == command("predict", "in").out
 
 
@@ -119,7 +116,9 @@ def test_a_video_is_summarised_and_annotated(command, photos):
         assert changed[y - 1 : y + 2, x : x + width].any(axis=0).mean() > 0.8
 
 
-def test_a_photo_loads_no_3d_library(photos):
+def test_a_photo_loads_no_library_that_it_does_not_need(photos):
     script = "import askance, sys; next(askance.analyze('in/a.jpg')); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert {"cv2", "numba", "trimesh", "av", "matplotlib"} & set(loaded.split()) == {"cv2"}
+    assert {"cv2", "numba", "trimesh", "av", "matplotlib", "sklearn", "scipy"} & set(
+        loaded.split()
+    ) == {"cv2"}

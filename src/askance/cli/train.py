@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from askance.cli.options import Cropped, DatasetPath, Detector, Jobs, Settings
+from askance.cli.options import Cropped, DatasetPath, Detector, Jobs, Scheduler, Settings
 from askance.errors import UsageError
 from askance.models.registry import METHODS, new_model
 
@@ -22,23 +22,23 @@ def train(
     cropped: Cropped = False,
     detector: Detector = None,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a model on your own labelled faces."""
     from askance.datasets.load import load_dataset
     from askance.datasets.training import fit_on_dataset
     from askance.workers import Workers
 
-    model = new_model(method, settings or ())
+    model, workers = new_model(method, settings or ()), Workers(jobs, scheduler)
     if "n_jobs" in model.get_params():
-        model.set_params(n_jobs=Workers(jobs).jobs)
+        model.set_params(n_jobs=jobs)
     if output.is_dir() or output.resolve() == dataset.resolve():
         raise UsageError(f"the model needs a file name of its own; got '{output}'")
     output.parent.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(
-        dir=output.parent
-    ).close()  # a folder that cannot be written shows before training
+    TemporaryFile(dir=output.parent).close()  # so that a read-only folder shows before training
     work_dir = output.with_name(f".{output.name}.work")
-    fit_on_dataset(model, load_dataset(dataset), cropped, detector, jobs, work_dir)
+    faces = load_dataset(dataset.absolute(), cropped)  # a cluster's workers start in other folders
+    fit_on_dataset(model, faces, detector and detector.absolute(), workers, work_dir)
     model.name_ = output.stem
     model.save(output)
     logging.getLogger("askance").info("Wrote %s, trained on %s.", output, model.trained_on_)

@@ -1,7 +1,6 @@
 """The faces of a DATASET of scans or depth frames."""
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from askance.datasets.dataset import Dataset, Sample
 from askance.errors import InputError, NoFace
@@ -12,6 +11,7 @@ from askance.io.files import read_file
 from askance.io.intrinsics import to_intrinsics
 from askance.io.sources import DepthFrame, Scan
 from askance.progress import progress
+from askance.workers import ALONE, Workers
 
 
 def load_mesh(sample: Sample) -> FaceMesh:
@@ -23,11 +23,11 @@ def load_mesh(sample: Sample) -> FaceMesh:
     return FaceMesh.from_scan(cloud.points, None, cloud.eyes, cloud.pose, sample.subject)
 
 
-def load_faces(dataset: Dataset, n_jobs: int | None = -1) -> tuple[list[FaceCloud], np.ndarray]:
+def load_faces(dataset: Dataset, workers: Workers = ALONE) -> tuple[list[FaceCloud], np.ndarray]:
     """The faces as `predict` would read them, and for each sample whether it had one."""
-    jobs = Parallel(n_jobs, prefer="threads", return_as="generator")
-    faces = jobs(delayed(_face_or_none)(sample) for sample in dataset.samples)
-    faces = list(progress(faces, "Reading faces", len(dataset)))
+    faces = list(
+        progress(workers.map(_face_or_none, dataset.samples), "Reading faces", len(dataset))
+    )
     return [face for face in faces if face], np.array([face is not None for face in faces])
 
 

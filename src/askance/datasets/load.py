@@ -1,6 +1,7 @@
 """Recognising what kind of DATASET a path is."""
 
 import pkgutil
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -19,15 +20,19 @@ KINDS = {
 }
 
 
-def load_dataset(path: str | PathLike[str]) -> Dataset:
-    """A manifest, a folder with one, a folder of class folders, or a known database."""
+def load_dataset(path: str | PathLike[str], cropped: bool = False) -> Dataset:
+    """A manifest, a folder with one, a folder of class folders, or a known database.
+
+    With `cropped`, every picture in it is taken to be the crop of one face.
+    """
     path = Path(path)
     if not path.exists():
         raise InputError(f"there is no dataset at {path}")
     for kind, module in KINDS.items():
         if pkgutil.resolve_name(f"{module}:is_{kind}")(path):
             dataset: Dataset = pkgutil.resolve_name(f"{module}:load_{kind}")(path)
-            return dataset
+            samples = (replace(sample, cropped=True) for sample in dataset.samples)
+            return replace(dataset, samples=tuple(samples)) if cropped else dataset
     raise InputError(
         f"{path} is not a dataset: give a manifest CSV, a folder with manifest.csv, a folder with "
         "a subfolder for each class, or a known database as it was shipped"

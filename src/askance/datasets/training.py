@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from askance.datasets.dataset import Dataset
 from askance.errors import InputError
 from askance.models.base import ExpressionModel
+from askance.workers import Workers
 
 _log = logging.getLogger("askance")
 
@@ -19,9 +19,8 @@ _log = logging.getLogger("askance")
 def fit_on_dataset(
     model: ExpressionModel,
     dataset: Dataset,
-    cropped: bool,
     detector: Path | None,
-    n_jobs: int,
+    workers: Workers,
     work_dir: Path,
 ) -> None:
     """Fit to the faces that can be found, grouped by subject, and note what they were.
@@ -35,7 +34,7 @@ def fit_on_dataset(
         dataset = with_usage(dataset, "Training")
     if len(classes := set(dataset.labels.tolist())) < 2:
         raise InputError(f"training needs at least two classes; got {sorted(classes)}")
-    faces, found = _load_faces(model, dataset, cropped, detector, n_jobs)
+    faces, found = _load_faces(model, dataset, detector, workers)
     labels = dataset.labels[found]
     if not found.all():
         first = dataset.samples[int(found.argmin())].path
@@ -54,16 +53,14 @@ def fit_on_dataset(
 
 
 def _load_faces(
-    model: Any, dataset: Dataset, cropped: bool, detector: Path | None, n_jobs: int
+    model: Any, dataset: Dataset, detector: Path | None, workers: Workers
 ) -> tuple[Any, np.ndarray]:
     """The faces that were found, and which samples they are."""
     if model.reads == "clouds":
         from askance.datasets.faces3d import load_faces
 
-        return load_faces(dataset, n_jobs=n_jobs)
+        return load_faces(dataset, workers)
     from askance.datasets.crops import load_crops
 
-    if cropped:
-        dataset = replace(dataset, samples=tuple(replace(s, cropped=True) for s in dataset.samples))
-    crops, found = load_crops(dataset, model.crop_size, detector)
+    crops, found = load_crops(dataset, model.crop_size, detector, workers)
     return crops[found], found

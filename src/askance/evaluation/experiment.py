@@ -60,16 +60,10 @@ def new_experiment(
         estimator, model_file = load_model(model), SHIPPED.get(model, Path(model))
     if detector and not detector.is_file():
         raise UsageError(f"the detector must be a YuNet ONNX file; there is no {detector}")
-    data = _load(dataset, cropped)
-    test_data = data if test is None else _load(test, cropped)
+    data = load_dataset(dataset.absolute(), cropped)  # a cluster's workers start in other folders
+    test_data = data if test is None else load_dataset(test.absolute(), cropped)
     detector = detector and detector.absolute()
     return Experiment(protocol, estimator, data, test_data, quick, model_file, detector)
-
-
-def _load(path: Path, cropped: bool) -> Dataset:
-    dataset = load_dataset(path.absolute())  # a cluster's workers start in other folders
-    samples = (replace(sample, cropped=True) for sample in dataset.samples)
-    return replace(dataset, samples=tuple(samples)) if cropped else dataset
 
 
 def _fitted_to(protocol: Protocol, model: ExpressionModel, settings: Sequence[str]) -> Protocol:

@@ -1,18 +1,37 @@
-"""The manual's examples run as they are printed."""
+"""The manual's examples run, on small stand-ins for the files that they name."""
 
+import json
 import re
 import shlex
 import shutil
+from dataclasses import astuple
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import trimesh
+from heads import head
 from PIL import Image
 from portraits import portrait, scene, stranger, write_clip
-from toy_scans import EYES, toy_face, write_scans
+from toy_databases import write_bosphorus, write_bu3dfe, write_kdef
+from toy_scans import EYES, SMALL_SETTINGS, toy_face, write_scans
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+EXAMPLE = re.compile(r"^```python\n(.*?)^```|^askance ([a-z]+ [^\n]*)", re.DOTALL | re.MULTILINE)
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if EXAMPLE.search(page.read_text("utf-8"))
+]
+# Added to the calls that would take minutes.
+SHORTER = {
+    "synth": ["--subjects=2"],
+    "map-experts": ["--set=n_views=2", "--set=n_experts=2"],
+    "sparse-pyramid": SMALL_SETTINGS["sparse-pyramid"],
+    "evaluate": ["--quick"],
+    **dict.fromkeys(("set2", "frontal", "cross"), SMALL_SETTINGS["patch-forest"]),
+}
 PICTURE = scene((portrait(), 140))
 
 
@@ -20,31 +39,41 @@ PICTURE = scene((portrait(), 140))
 def users_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs")
     pictures = {"resting.jpg": PICTURE, "photos/a.jpg": PICTURE}
-    for label, head in ("calm", portrait()), ("bored", stranger()):
-        pictures |= {f"faces/{label}/{n}.png": scene((head, 31 * n)) for n in range(5)}
+    for label, face in ("calm", portrait()), ("bored", stranger()):
+        pictures |= {f"faces/{label}/{n}.png": scene((face, 31 * n)) for n in range(5)}
     for name, pixels in pictures.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(folder / name)
     write_clip(folder / "interview.mp4", [PICTURE] * 4)
-    shutil.copy(write_scans(folder / "scans", range(5))[0]["path"], folder / "scan.ply")
+    shutil.copytree(folder / "faces", folder / "my-photos")
+    write_scans(folder / "scans", range(5))
+    trimesh.Trimesh(*astuple(head("neutral")[0])[:2]).export(folder / "scan.ply")
+    write_bu3dfe(folder / "BU_3DFE", 5)
+    write_bosphorus(folder / "Bosphorus", 5)
+    write_kdef(folder / "KDEF")
     (folder / "kinect").mkdir()
     np.save(folder / "kinect/frame_0.npy", np.full((480, 640), 2000, np.uint16))
+    camera = {"width": 640, "height": 480, "intrinsic_matrix": [576, 0, 0, 0, 576, 0, 320, 240, 1]}
+    (folder / "kinect/intrinsics.json").write_text(json.dumps(camera))
     np.savez(folder / "face.npz", points=toy_face(0, "neutral", 0), eyes=EYES)
     return folder
 
 
-@pytest.mark.parametrize("page", ["recordings.md", "api.md", "training.md"])
-def test_examples(page, users_files, command, monkeypatch):
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, users_files, command, monkeypatch, request):
     monkeypatch.chdir(users_files)
     webcam = SimpleNamespace(read=lambda: (True, PICTURE[..., ::-1]))
     monkeypatch.setattr("cv2.VideoCapture", lambda number: webcam)
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
-    assert blocks
     names = {}
-    for language, code in blocks:
-        if language == "python":
-            exec(code, names)
+    for python, call in EXAMPLE.findall(page.read_text("utf-8")):
+        if python:
+            exec(python, names)
             continue
-        for line in code.splitlines():
-            run = command(*shlex.split(line)[1:])
-            assert run.status == 0, f"{line}\n{run.err}"
+        if "ICT-FaceKit" in call:
+            face_model = request.getfixturevalue("test_data") / "ict-facekit/ict_facekit.npz"
+            call = call.replace("ICT-FaceKit", shlex.quote(str(face_model)))
+        if "tcp://HOST:8786" in call:
+            call = call.replace("tcp://HOST:8786", request.getfixturevalue("scheduler"))
+        words = shlex.split(call.replace(" /data/", " "), comments=True)
+        run = command(*words, *SHORTER.get(words[0], ()), *SHORTER.get(words[1], ()))
+        assert run.status == 0, f"{call}\n{run.err}"

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from forgeries import forgery_check
 from heads import people, seeds
-from hypothesis import given
+from hypothesis import given, settings
 
 from askance import InputError, UsageError, load_model
 from askance.models import files
@@ -58,6 +59,10 @@ def test_unsound_trees_are_refused_even_under_a_right_checksum(tmp_path, name, a
     files.write_arrays(tmp_path / "model", header, arrays)
     with pytest.raises(InputError, match=r"outside their arrays|malformed"):
         load_model(tmp_path / "model")
+
+
+def test_a_forged_file_is_refused_or_gives_scores(tmp_path):
+    settings(max_examples=150)(forgery_check(tmp_path / "model"))()
 
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path, monkeypatch):

@@ -22,6 +22,12 @@ def test_demo_reads_the_sweep_and_saves_its_pictures(command, tmp_path):
     assert [np.std(Image.open(path)) > 10 for path in tmp_path.glob("*.png")] == [True] * 8
 
 
+def test_demo_takes_a_detector(command, tmp_path):
+    (tmp_path / "mine.onnx").write_text("no detector")
+    result = command("demo", "-o", tmp_path, "--detector", tmp_path / "mine.onnx")
+    assert "mine.onnx is not a YuNet" in result.out
+
+
 @pytest.fixture
 def face_model(tmp_path):
     """A tiny model in which each blendshape moves a vertex of its own."""

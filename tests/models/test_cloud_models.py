@@ -21,7 +21,8 @@ from askance import (
     UsageError,
     load_model,
 )
-from askance.models import cloud_model, patch_forest, view_model
+from askance.models import patch_forest, view_model
+from askance.models.inner_folds import random_folds
 
 SMALL = [
     PatchForest(4, stride=15, n_pairs=20, min_samples=4),
@@ -104,7 +105,7 @@ def test_inner_folds_keep_subjects_whole(routed, monkeypatch):
     groups, drawn = [face.subject for face in faces], []
 
     def spy(subjects, rng):
-        drawn.append((subjects, cloud_model.random_folds(subjects, rng)))
+        drawn.append((subjects, random_folds(subjects, rng)))
         return drawn[-1][1]
 
     monkeypatch.setattr(patch_forest, "random_folds", spy)

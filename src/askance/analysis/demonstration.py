@@ -54,10 +54,10 @@ def sweep_lines(folder: Path) -> Iterator[str]:
         yield f"  {expression:<9}{_angles(pose)}   {read}"
 
 
-def photo_lines(folder: Path) -> Iterator[str]:
+def photo_lines(folder: Path, detector: Path | None) -> Iterator[str]:
     """Read the portrait that Matplotlib ships, and save it with the reading drawn on."""
     photo = read_photo(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
-    readings = list(analyze(photo))
+    readings = list(analyze(photo, detector=detector))
     draw_readings(photo.pixels, readings).save(folder / "photo.png")
     yield "A real photo (Grace Hopper, from Matplotlib's samples):"
     for row in readings:

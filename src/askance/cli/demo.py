@@ -6,16 +6,19 @@ from typing import Annotated
 
 import typer
 
+from askance.cli.options import Detector
+
 
 def demo(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="Where the pictures go.")
     ] = Path("askance-demo"),
+    detector: Detector = None,
 ) -> None:
     """Read a generated head from profile to profile, then a real photo."""
     from askance.analysis.demonstration import photo_lines, sweep_lines
 
     output.mkdir(parents=True, exist_ok=True)
-    for line in chain(sweep_lines(output), photo_lines(output)):
+    for line in chain(sweep_lines(output), photo_lines(output, detector)):
         print(line, flush=True)
     print(f"The pictures are in {output}")

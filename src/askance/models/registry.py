@@ -66,7 +66,7 @@ def _load(model: str | PathLike[str], network_class: str) -> Any:
     try:
         check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
         return _read_model(path, network_class)
-    except (InputError, UsageError, TypeError, OSError) as error:
+    except (ValueError, TypeError, OSError) as error:
         raise InputError(f"cannot load the model {path}: {error}") from error
 
 

@@ -93,10 +93,10 @@ def _from_file(path: Path) -> YuNet:
 
 
 def _download() -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(_HUB_REPOSITORY, _HUB_FILE)
     try:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        cached = try_to_load_from_cache(_HUB_REPOSITORY, _HUB_FILE)
         return Path(
             cached if isinstance(cached, str) else hf_hub_download(_HUB_REPOSITORY, _HUB_FILE)
         )

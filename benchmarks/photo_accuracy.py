@@ -84,7 +84,13 @@ class London:
                 f"median |yaw| {np.median(abs(yaws[at])):.0f}°; drift {drift[at].mean():.2f}"
             )
         print("  by yaw:", by_class(right, self.yaws))
-        print(f"  calibration error {calibration_error(right, chances.max(axis=1)):.3f}")
+        sure = chances.max(axis=1)
+        draws = np.random.default_rng(0).random((1000, len(sure))) < sure
+        print(
+            f"  mean confidence {sure.mean():.1%}; calibration error "
+            f"{calibration_error(right, sure):.3f}, where so few photos would give a perfect model "
+            f"{np.mean([calibration_error(drawn, sure) for drawn in draws]):.3f}"
+        )
         print(f"  yaw's sign right: {np.mean((yaws * self.yaws > 0)[self.yaws != 0]):.1%}")
         mirrored = self.answers(self.read(lambda image, index: ImageOps.mirror(image)))
         print(f"  same expression in a mirror: {np.mean(mirrored == answers):.1%}")
@@ -129,7 +135,10 @@ def report_detection(samples):
 
 
 def report_ferplus(model, work):
-    faces, views = dict(np.load(work / "faces.npz")), np.load(work / "views_test.npz")
+    faces, views, frontal = (
+        dict(np.load(work / f"{name}.npz"))
+        for name in ("faces", "views_test", "views_test_frontal")
+    )
     labels = np.array(EXPRESSIONS)[faces["votes"].argmax(axis=1)]
     clear = (faces["votes"].max(axis=1) > 5) & (faces["subject"] < 0)
     rows = np.flatnonzero(clear & np.char.endswith(faces["split"], "Test"))
@@ -147,11 +156,14 @@ def report_ferplus(model, work):
 
     lifted = np.isin(rows, views["face"])
     print(f"{lifted.mean():.1%} could be lifted, and {views['found'].mean():.1%} of those found")
-    turned = np.where(views["found"], model.predict(views["crops"]), "missed")
+    turned, ahead = (
+        np.where(v["found"], model.predict(v["crops"]), "missed") for v in (views, frontal)
+    )
     answers = model.classes_[chances.argmax(axis=1)]
     for name, given, wanted in (
         ("both test splits", answers, truth),
         ("those lifted, as they are", answers[lifted], truth[lifted]),
+        ("those at 0° to 10°", ahead, truth[lifted]),
         ("those at 60° to 90°", turned, truth[lifted]),
     ):
         right = given == wanted

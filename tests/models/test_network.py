@@ -12,6 +12,7 @@ from sklearn.model_selection import cross_val_score
 import askance
 from askance.errors import InputError
 from askance.labels import EXPRESSIONS
+from askance.models.crops import as_crops
 from askance.models.network import Network
 from askance.models.registry import SHIPPED
 
@@ -86,7 +87,7 @@ def test_a_common_class_is_not_favoured(faces):
 
 def test_saving_and_pickling_change_nothing(adapted, faces, tmp_path):
     adapted.save(tmp_path / "mine.onnx")
-    crops = faces[0][:4]
+    crops = as_crops(faces[0][:4], adapted.crop_size)
     expected = adapted.predict_proba(crops)
     for copy in (askance.load_model(tmp_path / "mine.onnx"), pickle.loads(pickle.dumps(adapted))):
         assert copy.classes_.tolist() == ["bare", "masked", "shades"]
@@ -95,6 +96,15 @@ def test_saving_and_pickling_change_nothing(adapted, faces, tmp_path):
         ["logits"], {"crops": crops}
     )
     assert np.allclose(softmax(logits, axis=1), expected, atol=1e-5)
+
+
+def test_the_shipped_graph_takes_crops_of_any_size(shipped, faces):
+    session = onnxruntime.InferenceSession(SHIPPED["photo"])
+    logits, pose = session.run(["logits", "pose"], {"crops": faces[0]})
+    enlarged = shipped.predict_with_pose(faces[0])
+    assert faces[0].shape[1] < shipped.crop_size
+    assert np.abs(softmax(logits, axis=1) - enlarged.probabilities).mean() < 0.02
+    assert np.median(abs(pose[:, :2] - enlarged.angles_deg[:, :2])) < 1
 
 
 def test_a_version_1_file_gives_its_recorded_outputs():

@@ -1,4 +1,4 @@
-"""Step 5: calibrate the trained network on the validation faces and write it as ONNX."""
+"""Step 6: calibrate the trained network on the validation faces and write it as ONNX."""
 
 import argparse
 import io
@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from net import BACKBONE, CROP_SIZE, BothWays, Net
-from scipy.optimize import minimize
-from scipy.special import log_softmax
-from train import load_sources
+from calibration import calibrate
+from descent import trained
+from finder import Finder
+from layout import CROP_SIZE
+from net import Net
+from reader import BACKBONE, Reader
 
 from askance.labels import EXPRESSIONS
 from askance.models.files import Header
-from askance.models.network import OUTPUTS, Network
+from askance.models.fitted_network import OUTPUTS, FittedNetwork
 from askance.models.onnx_files import write_graph
 
 TRAINED_ON = (
@@ -23,45 +25,17 @@ TRAINED_ON = (
 )
 
 
-@torch.no_grad()
-def calibrate(net: Net, work: Path) -> None:
-    """Fit a temperature, and an offset for neutral, to clearly labelled real and turned faces.
-
-    The offset undoes a lean of soft targets: stray votes on resting faces go to the other classes.
-    """
-    sources, scored = load_sources(work, "validation"), []
-    for name in ("ferplus", "lifted", "acted"):
-        targets = sources[name]["targets"]
-        rows = targets.max(axis=1) > 0.6
-        crops, labels = torch.tensor(sources[name]["crops"][rows]), targets[rows].argmax(axis=1)
-        logits = torch.cat([BothWays(net).eval()(part)[0] for part in crops.split(64)])
-        scored.append((logits.double().numpy(), labels))
-
-    is_neutral = np.array(EXPRESSIONS) == "neutral"
-
-    def loss(fit: np.ndarray) -> float:
-        total = 0.0
-        for logits, labels in scored:
-            scores = fit[0] * logits + fit[1] * is_neutral + np.log(np.bincount(labels))
-            total -= log_softmax(scores, axis=1)[np.arange(len(labels)), labels].mean()
-        return total
-
-    scale, offset = minimize(loss, [1.0, 0.0]).x
-    print(f"Scores are scaled by {scale:.2f}, and neutral's is raised by {offset:.2f}")
-    net.expression.weight *= scale
-    net.expression.bias.mul_(scale).add_(torch.tensor(offset * is_neutral))
-
-
 def to_onnx(net: Net) -> bytes:
     """The graph, with its large weights stored as float16 and widened when it is loaded."""
     written = io.BytesIO()
     torch.onnx.export(
-        BothWays(net).eval(),
+        net,
         (torch.zeros(3, CROP_SIZE, CROP_SIZE, dtype=torch.uint8),),
         written,
         input_names=["crops"],
         output_names=list(OUTPUTS),
-        dynamic_axes={name: {0: "faces"} for name in ("crops", *OUTPUTS)},
+        dynamic_axes={name: {0: "faces"} for name in OUTPUTS}
+        | {"crops": {0: "faces", 1: "side", 2: "side"}},
         opset_version=17,
         dynamo=False,
     )
@@ -70,10 +44,10 @@ def to_onnx(net: Net) -> bytes:
     graph.output[0].type.tensor_type.shape.dim[1].dim_param = "classes"
     for tensor in graph.initializer:
         name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
-        if name.startswith("net.expression"):  # the layer that `Network.fit` replaces
-            tensor.name = name.removeprefix("net.")
+        if name.startswith("reader.expression"):  # the layer that `Network.fit` replaces
+            tensor.name = name.removeprefix("reader.")
             graph.node.insert(0, onnx.helper.make_node("Identity", [tensor.name], [name]))
-        elif values.size > 10_000:
+        elif values.size > 30_000:
             tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             widen = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
             graph.node.insert(0, widen)
@@ -86,12 +60,14 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("output", type=Path, help="the .onnx file to write")
     args = parser.parse_args()
-    net = Net()
-    net.load_state_dict(torch.load(args.work / "checkpoint.pt", "cpu")["net"])
+    net = Net(
+        trained(Finder(), args.work / "finder.pt"), trained(Reader(), args.work / "reader.pt")
+    )
+    net.eval()
     calibrate(net, args.work)
-    for parameter in net.expression.parameters():  # scikit-learn keeps classes sorted
+    for parameter in net.reader.expression.parameters():  # scikit-learn keeps classes sorted
         parameter.data = parameter.data[np.argsort(EXPRESSIONS)]
-    header = Header(Network.method, sorted(EXPRESSIONS), {}, "photo", "1", TRAINED_ON)
+    header = Header(FittedNetwork.method, sorted(EXPRESSIONS), {}, "photo", "2", TRAINED_ON)
     write_graph(args.output, header, to_onnx(net))
 
 

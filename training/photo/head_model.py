@@ -59,7 +59,7 @@ class HeadModel:
         self.triangles = triangles[~np.char.startswith(self.part[triangles[:, 0]], "iris")]
         self.marked = arrays["landmarks68"]
         self.landmarks = self.mean[self.marked]
-        self.mirror_order = KDTree(self.landmarks).query(self.landmarks * (-1, 1, 1))[1]
+        self._mirror_order = KDTree(self.landmarks).query(self.landmarks * (-1, 1, 1))[1]
         self.resting = np.mean([place(self.landmarks, s).unproject(s) for s in resting], axis=0)
         self.creases = self._creases()
 
@@ -74,16 +74,20 @@ class HeadModel:
         prior = np.eye(len(self._b)) / EXPRESSION_SPREAD**2
         self._root = cholesky(self._b_left @ self._b.T + prior)
 
-    def fit(self, screen: np.ndarray, like: np.ndarray) -> tuple[np.ndarray, np.ndarray, Placement]:
-        """Identity, blendshape weights and view for a picture's landmarks.
-
-        What they leave open, such as the depth of nose and chin, comes from the identity `like`.
-        """
+    def fit(self, screen: np.ndarray) -> tuple[np.ndarray, np.ndarray, Placement]:
+        """Identity, blendshape weights and view for a picture's landmarks."""
         placement = place(self.resting, screen)
         moved = (placement.unproject(screen) - self.resting).ravel() * self._weight
-        moved -= like @ self._a
         weights = nnls(self._root, solve_triangular(self._root, self._b_left @ moved, trans="T"))[0]
-        return like + self._solve @ (moved - weights @ self._b), weights, placement
+        return self._solve @ (moved - weights @ self._b), weights, placement
+
+    def mirrored(self, landmarks: np.ndarray, width: int) -> np.ndarray:
+        """The landmarks that the mirror image of a picture has."""
+        return landmarks[self._mirror_order] * (-1, 1, 1) + (width - 1, 0, 0)
+
+    def unseen(self, identity: np.ndarray) -> np.ndarray:
+        """The part of an identity that landmarks leave open, such as the depth of nose and chin."""
+        return identity - self._solve @ (identity @ self._a)
 
     def shape(self, identity: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return (

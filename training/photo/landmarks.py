@@ -38,11 +38,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="the folder that prepare.py wrote")
     work = parser.parse_args().work
+    portraits = np.load(work / "london.npz")["portraits"]
     with FaceMesh(static_image_mode=True, refine_landmarks=True) as mesh:
+        greys = [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in portraits]
+        np.save(work / "portrait_landmarks.npy", [find_landmarks(mesh, grey) for grey in greys])
         faces = np.load(work / "faces.npz")["crops"]
         np.save(work / "landmarks.npy", [find_landmarks(mesh, face) for face in faces])
     with SelfieSegmentation() as segmentation:
-        portraits = np.load(work / "london.npz")["portraits"]
         mattes = [segmentation.process(rgb).segmentation_mask.copy() for rgb in portraits]
         np.save(work / "mattes.npy", np.array(mattes, np.float16))
 

@@ -14,7 +14,7 @@ from askance.faces.detect import FaceDetector
 from askance.io.photos import read_photo
 from askance.labels import EXPRESSIONS
 
-CROP_SIZE = 48
+FER_SIZE = 48
 FER_LABELS = np.array(["anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral"])
 
 
@@ -27,7 +27,7 @@ def ferplus_faces(folder: Path) -> dict[str, np.ndarray]:
     split = np.where(usage[first] == "Training", "unused", usage)
     split = np.where(usage == "Training", np.where(first % 16, "train", "validation"), split)
     return {
-        "crops": crops.reshape(-1, CROP_SIZE, CROP_SIZE),
+        "crops": crops.reshape(-1, FER_SIZE, FER_SIZE),
         "votes": votes[list(EXPRESSIONS)].to_numpy(),
         "meant": FER_LABELS[pictures["emotion"]],
         "split": split,
@@ -44,7 +44,7 @@ def london_photos(folder: Path) -> dict[str, np.ndarray]:
             (face,) = detector.detect(rgb)
             rows.append(
                 {
-                    "crops": crop_face(rgb, face, CROP_SIZE),
+                    "crops": crop_face(rgb, face, FER_SIZE),
                     "votes": 10 * (np.array(EXPRESSIONS) == sample.expression),
                     "meant": sample.expression,
                     "split": "validation" if subject % 20 == 1 else "train",

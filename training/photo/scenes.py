@@ -1,21 +1,35 @@
-"""Pictures of a head at any pose: lifted from a photo, acted by a donor, or plain."""
+"""Pictures of a head at any pose: lifted from photos, acted by a donor, or plain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from donors import GRID, SIDE, Donor, local_mean, log_grey, sample, stage
+from donors import PIXELS_PER_MM, SIDE, Donor, local_mean, sample, stage
 from head_model import N_IDENTITY, HeadModel
+from lifting import TONE_MM, Lift
 from scipy.spatial import KDTree
 
 from askance.geometry.raster import interpolate, rasterise
 
 TINT = np.float32([1.17, 0.95, 0.82])  # skin colour for the detector; it leaves grey unchanged
-TONE_SIGMA = 10  # pixels; coarser changes of tone are light and skin colour, which a donor gives
+TONE_SIGMA = TONE_MM * PIXELS_PER_MM
+UPPER_FACE = ("brow", "eye", "nose", "cheekSquint")  # how its blendshapes' names begin
+Pose = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An RGB scene, and the column, row and nearness of its head's 68 landmarks, if known."""
+
+    rgb: np.ndarray
+    landmarks: np.ndarray | None
 
 
 class Studio:
-    """Draws RGB scenes, with heads turned to the right, from one stream of chance."""
+    """Draws scenes, with heads turned to the right. `resting` are lifts of neutral faces."""
 
-    def __init__(self, model: HeadModel, rng: np.random.Generator) -> None:
+    def __init__(self, model: HeadModel, resting: Sequence[Lift], rng: np.random.Generator) -> None:
         self.model, self.rng = model, rng
         # The features, the chin, and the forehead with its wrinkles.
         marks = model.landmarks
@@ -27,65 +41,83 @@ class Studio:
         self._is_teeth = model.part == "teeth"
         self._is_eye = np.char.startswith(model.part, "sclera")
         x, y, z = model.mean.T
+        self._upper = ((y + 8) / 22).clip(0, 1)
+        self._moves_upper = np.array([name.startswith(UPPER_FACE) for name in model.names])
         is_iris = np.hypot(abs(x) - 31, y - 36) < 6.2
         # Log-grey of what no photo of a closed mouth shows, relative to the skin around it.
         self._paint = np.select(
             [self._is_teeth, self._is_eye & is_iris, self._is_eye],
             [0.25 - (108 - z) / 70, -1.0, 0.05],
             np.maximum(-0.5 - (108 - z) / 30, -1.4),
-        )
+        ).astype(np.float32)
+        self._resting_detail = np.mean([self.on_vertices(lift) for lift in resting], axis=0)
+        self._resting_weights = np.mean([lift.weights for lift in resting], axis=0)
+
+    def on_vertices(self, lift: Lift) -> np.ndarray:
+        return sample(np.float32(lift.detail), lift.pixels(self.model).T[:, None])[0]
 
     def lifted(
-        self,
-        face: np.ndarray,
-        landmarks: np.ndarray,
-        donor: Donor,
-        pose: tuple[float, float],
-        acted: np.ndarray,
-    ) -> np.ndarray:
-        """The shape and features of a `face` crop on a donor's head, moved further by `acted`."""
+        self, upper: Lift, lower: Lift, donor: Donor, pose: Pose, acted: np.ndarray, varied: bool
+    ) -> Picture:
+        """The eyes of one photo and the mouth of another, or of the same, on a donor's head.
+
+        `acted` moves them further. If `varied`, the donor's own features show through a little.
+        """
         model, rng = self.model, self.rng
-        identity, weights, placement = model.fit(landmarks, rng.normal(0, 0.8, N_IDENTITY))
-        vertices = model.shape(identity, weights)
-        reach = rng.uniform(26, 40)
-        share = ((reach - self._from_features) / 16).clip(0, 1)
-        share[self._is_teeth | self._is_eye] = 1
-        source = placement.project(vertices)[:, :2]
+        identity = (upper.identity + lower.identity) / 2
+        identity += model.unseen(rng.normal(0, 0.9, N_IDENTITY))
+        weights = np.where(self._moves_upper, upper.weights, lower.weights)
+        if varied:
+            identity += rng.normal(0, 0.3, N_IDENTITY)
+            weights = weights * rng.uniform(0.9, 1.35)
         painted = self._is_mouth | (self._is_teeth & (rng.random() < 0.3))
-        vertices += model.motion(acted)
-        layers, seen, normals = self._draw(vertices, pose, donor, painted, acted, share, source)
+        share = self._share()
+        share[self._is_teeth | self._is_eye] = 1
+        pixels = [upper.pixels(model)] + ([] if lower is upper else [lower.pixels(model)])
+        vertices = model.shape(identity, weights + acted)
+        stack = self._draw(vertices, pose, donor, painted, acted, share, self._upper, *pixels)
 
-        skin, share = sample(donor.skin, layers), layers[..., 5]
-        detail = sample(log_grey(face), layers[..., 6:])
+        share, upper_share = stack.more[:2]
+        detail = sample(np.float32(upper.detail), stack.more[2:4])
+        if lower is not upper:
+            detail += (1 - upper_share) * (
+                sample(np.float32(lower.detail), stack.more[4:]) - detail
+            )
         detail -= local_mean(detail, share, TONE_SIGMA)
-        spread = np.sqrt(np.average(detail**2, weights=share))
-        detail *= (rng.uniform(0.15, 0.28) / spread) ** 0.7
-        blend = share * min(rng.uniform(0.75, 1.4), 1)
-        skin += blend * (local_mean(skin, share, TONE_SIGMA) + detail - skin)
-        return self._finish(skin, layers, seen, normals, donor)
+        skin = sample(donor.skin, stack.uv)
+        own = skin - local_mean(skin, share, TONE_SIGMA)
+        kept = max(rng.uniform(-0.3, 0.45), 0) * varied
+        skin += share * (detail * rng.uniform(0.8, 1.25) - own) * (1 - kept)
+        return self._finish(skin, stack, donor)
 
-    def acted(self, donor: Donor, pose: tuple[float, float], acted: np.ndarray) -> np.ndarray:
-        """A donor's own face, moved by blendshape weights."""
-        likeness = self.rng.uniform(0.5, 1)
+    def acted(self, donor: Donor, pose: Pose, acted: np.ndarray, like: Sequence[Lift]) -> Picture:
+        """A donor's own face, moved by blendshape weights, and further as the faces `like` are.
+
+        What those have in common, less what resting faces have, gives it their folds and wrinkles.
+        """
+        rng = self.rng
+        likeness = rng.uniform(0.5, 1)
         identity = likeness * donor.identity
-        identity += np.sqrt(1 - likeness**2) * self.rng.normal(0, 0.8, N_IDENTITY)
-        vertices = self.model.shape(identity, donor.weights * self.rng.random() + acted)
-        painted = self._is_mouth | self._is_teeth | (self._is_eye & (self.rng.random() < 0.6))
-        layers, seen, normals = self._draw(vertices, pose, donor, painted, acted)
-        return self._finish(sample(donor.skin, layers), layers, seen, normals, donor)
+        identity += np.sqrt(1 - likeness**2) * rng.normal(0, 0.8, N_IDENTITY)
+        weights, folds = donor.weights * rng.random() + acted, np.zeros_like(self._upper)
+        if like:
+            moved = np.mean([lift.weights for lift in like], axis=0) - self._resting_weights
+            weights = weights + moved.clip(0)
+            folds = np.mean([self.on_vertices(lift) for lift in like], axis=0)
+            folds = (folds - self._resting_detail) * self._share() * rng.uniform(0.6, 1.2)
+        painted = self._is_mouth | self._is_teeth | (self._is_eye & (rng.random() < 0.3))
+        stack = self._draw(self.model.shape(identity, weights), pose, donor, painted, acted, folds)
+        return self._finish(sample(donor.skin, stack.uv) + stack.more[0], stack, donor)
 
-    def plain(self, pose: tuple[float, float], acted: np.ndarray) -> np.ndarray:
+    def plain(self, pose: Pose, acted: np.ndarray) -> Picture:
         """A shaded head without texture, as scans are often shown."""
-        vertices = self.model.shape(self.rng.normal(size=N_IDENTITY), acted)
-        nearness, owner = rasterise(
-            stage(*pose).project(vertices), self.model.triangles, GRID.shape[:2]
-        )
+        screen = stage(*pose).project(self.model.shape(self.rng.normal(size=N_IDENTITY), acted))
+        nearness, owner = rasterise(screen, self.model.triangles, (SIDE, SIDE))
         ambient = self.rng.uniform(0.05, 0.4)
-        shade = ambient + (1 - ambient) * self._lamp(_normals(nearness), 0.3)
+        shade = ambient + (1 - ambient) * self._lamp(nearness, 0.3)
         backdrop = self.rng.choice([0, 255, self.rng.uniform(0, 255)])
-        return _develop(
-            np.dstack([np.where(owner < 0, backdrop, shade * self.rng.uniform(160, 255))] * 3)
-        )
+        grey = np.where(owner < 0, backdrop, shade * self.rng.uniform(160, 255))
+        return Picture(_develop([grey] * 3), screen[self.model.marked])
 
     def backdrop(self) -> np.ndarray:
         """Mostly a studio's even wall of any tone, sometimes blotchy like a room."""
@@ -93,54 +125,59 @@ class Studio:
         tones = self.rng.uniform(20, 240) + contrast * self.rng.normal(size=(cells, cells))
         return cv2.resize(tones.astype(np.float32), (SIDE, SIDE))
 
+    def _share(self) -> np.ndarray:
+        """How far each vertex belongs to the features, which reach a little further or less far."""
+        return ((self.rng.uniform(26, 40) - self._from_features) / 16).clip(0, 1)
+
     def _draw(
         self,
         vertices: np.ndarray,
-        pose: tuple[float, float],
+        pose: Pose,
         donor: Donor,
         painted: np.ndarray,
         acted: np.ndarray,
         *more: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Layers (donor's uv, is painted, paint, creases, `more`), where the head is, normals."""
+    ) -> "_Layers":
         screen = stage(*pose).project(vertices)
         nearness, owner = rasterise(screen, self.model.triangles, (SIDE, SIDE))
         creases = np.float32(acted) @ self.model.creases
         values = np.column_stack([donor.uv, painted, self._paint, creases, *more])
-        layers = interpolate(screen, self.model.triangles, owner, values)
-        return layers, owner >= 0, _normals(nearness)
+        layers = cv2.split(interpolate(screen, self.model.triangles, owner, values))
+        return _Layers(screen[self.model.marked], nearness, layers[:2], *layers[2:5], layers[5:])
 
-    def _finish(
-        self,
-        skin: np.ndarray,
-        layers: np.ndarray,
-        seen: np.ndarray,
-        normals: np.ndarray,
-        donor: Donor,
-    ) -> np.ndarray:
-        painted, paint, creases = np.moveaxis(layers[..., 2:5], 2, 0)
-        tone = local_mean(skin, seen * (1 - painted), 6)
-        skin += painted * (tone + paint * self.rng.uniform(0.7, 1.2) - skin)
-        skin += (1 - painted) * self.rng.uniform(0.3, 0.9) * creases.clip(-0.7, 0.3)
-        skin += self.rng.uniform(0, 0.5) * (self._lamp(normals, 0.6) - 0.7)
+    def _finish(self, skin: np.ndarray, stack: "_Layers", donor: Donor) -> Picture:
+        rng, seen = self.rng, np.isfinite(stack.nearness)
+        tone = local_mean(skin, seen * (1 - stack.painted), 11)
+        skin += stack.painted * (tone + stack.paint * rng.uniform(0.7, 1.2) - skin)
+        skin += (1 - stack.painted) * rng.uniform(0.2, 0.8) * stack.creases.clip(-0.7, 0.3)
+        skin += rng.uniform(0, 0.6) * (self._lamp(stack.nearness, 0.6) - 0.7)
         behind = self.backdrop()
         behind += donor.around * (np.exp(donor.skin) - 12 - behind)
-        return _develop(
-            np.where(seen[..., None], (np.exp(skin) - 12)[..., None] * TINT, behind[..., None])
-        )
+        grey = np.exp(skin) - 12
+        return Picture(_develop([np.where(seen, grey * c, behind) for c in TINT]), stack.landmarks)
 
-    def _lamp(self, normals: np.ndarray, spread: float) -> np.ndarray:
-        towards = np.float32([*self.rng.normal((0, 0.2), spread), 1])
-        return (normals @ (towards / np.linalg.norm(towards))).clip(0)
-
-
-def _normals(nearness: np.ndarray) -> np.ndarray:
-    down, right = (np.nan_to_num(slope, nan=1.0) for slope in np.gradient(nearness))
-    return (
-        np.dstack([-right, down, np.ones_like(down)]) / np.sqrt(1 + right**2 + down**2)[..., None]
-    )
+    def _lamp(self, nearness: np.ndarray, spread: float) -> np.ndarray:
+        """How squarely a lamp near the camera lights each pixel."""
+        x, y = self.rng.normal((0, 0.25), spread).tolist()
+        down, right = (np.where(np.isnan(slope), 1, slope) for slope in np.gradient(nearness))
+        length = np.sqrt((1 + right**2 + down**2) * (1 + x * x + y * y))
+        return ((1 - x * right + y * down) / length).clip(0)
 
 
-def _develop(scene: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class _Layers:
+    """A drawn head before it is coloured. `uv` is each pixel's place in the donor's photo."""
+
+    landmarks: np.ndarray
+    nearness: np.ndarray
+    uv: Sequence[np.ndarray]
+    painted: np.ndarray
+    paint: np.ndarray
+    creases: np.ndarray
+    more: Sequence[np.ndarray]
+
+
+def _develop(channels: list[np.ndarray]) -> np.ndarray:
     """Soften the rasteriser's hard edges as a lens would."""
-    return cv2.GaussianBlur(scene.clip(0, 255).astype(np.uint8), (3, 3), 0.5)
+    rgb = cv2.merge([channel.clip(0, 255).astype(np.uint8) for channel in channels])
+    return cv2.GaussianBlur(rgb, (3, 3), 0.6)

@@ -8,6 +8,7 @@ import numpy as np
 
 from askance import SparsePyramid
 from askance.labels import EXPRESSIONS
+from askance.models.crops import as_crops
 
 SETTINGS = {"crop_size": 48, "zoom": 2, "step": 4, "C": 1.0, "mirror": True}
 LEAST_AGREEMENT = 0.7  # the share of a view's soft target that its label must have
@@ -28,12 +29,12 @@ def turned_faces(work: Path, split: str) -> tuple[np.ndarray, np.ndarray, np.nda
     chosen = (
         views["found"]
         & np.isin(views["kind"], ("lifted", "acted"))
-        & (np.abs(views["angles"][:, 2]) < 1)
+        & (np.abs(views["places"][:, 2]) < 1)
         & (targets.max(axis=1) >= LEAST_AGREEMENT)
     )
     rows = np.where(rows < 0, -1 - np.arange(len(rows)), rows)
     return (
-        views["crops"][chosen],
+        as_crops(views["crops"][chosen], SETTINGS["crop_size"]),
         np.take(EXPRESSIONS, targets[chosen].argmax(axis=1)),
         rows[chosen],
     )
@@ -52,7 +53,7 @@ def main() -> None:
     crops, labels, rows = map(np.concatenate, zip(real, turned, strict=True))
     model = SparsePyramid(**SETTINGS, n_jobs=args.jobs)
     model.fit(crops, labels, groups=rows, work_dir=args.work / "sparse")
-    model.name_, model.version_ = "photo-sparse", "1"
+    model.name_, model.version_ = "photo-sparse", "2"
     model.trained_on_ = (
         f"{len(real[0]):,} FER+ faces, and {len(turned[0]):,} turned views rendered from FER+, "
         "the Face Research Lab London Set and ICT-FaceKit"

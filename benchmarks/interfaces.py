@@ -99,6 +99,7 @@ def calls(data: Path) -> Iterator[tuple[str, Callable[[], object]]]:
     for path in depth, *sorted(Path().glob("scan-*")), *sorted(Path().glob("photo-*")):
         yield f"read {path.name}", partial(read_file, path)
         yield f"analyze {path.name}, in memory", partial(analyze_all, read_file(path))
+        yield f"analyze {path.name}, from its file", partial(analyze_all, path)
     rng = np.random.default_rng(0)
     atoms = askance.load_model("photo-sparse").dictionary_
     for side in 48, 512:

@@ -60,7 +60,7 @@ def with_found(sources: dict[str, Source], finder: Finder) -> dict[str, Source]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--samples", type=int, default=5_000_000, help="faces to be shown in all")
+    parser.add_argument("--samples", type=int, default=6_400_000, help="faces to be shown in all")
     args = parser.parse_args()
     torch.set_default_device(DEVICE)
     reader, finder = Reader(), trained(Finder(), args.work / "finder.pt")

@@ -9,6 +9,7 @@ from askance.datasets.crops import load_crops
 from askance.datasets.dataset import Dataset, Sample
 from askance.errors import InputError
 from askance.faces.photo_faces import FaceReader
+from askance.models.fitted_network import CROP_SIZE
 
 
 def sample(folder, name, pixels):
@@ -24,7 +25,7 @@ def test_training_gets_the_crops_that_prediction_reads(tmp_path):
         sample(tmp_path, "empty.png", scene()),
         replace(sample(tmp_path, "crop.png", face.crop), cropped=True),
     )
-    crops, found = load_crops(Dataset("mine", samples), 48)
+    crops, found = load_crops(Dataset("mine", samples), CROP_SIZE)
     assert found.tolist() == [True, False, True]
     assert np.array_equal(crops[found], [face.crop, face.crop])
 

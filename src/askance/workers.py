@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
@@ -66,8 +66,8 @@ class Workers:
 ALONE = Workers(1)
 
 
-def in_lots(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
-    """The items in order, `size` at a time."""
+def in_lots(items: Any, size: int) -> list[Any]:
+    """A sequence or array in order, `size` at a time."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 

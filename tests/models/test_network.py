@@ -74,6 +74,17 @@ def test_the_order_of_the_faces_changes_nothing(adapted, faces):
     assert Network().fit(faces[0][:24][::-1], faces[1][:24][::-1]).graph_ == adapted.graph_
 
 
+@pytest.mark.parametrize("groups", [["a"] * 5, [["a"]] * 6, "abcdef"])
+def test_groups_must_name_one_subject_for_each_face(faces, groups):
+    with pytest.raises(InputError, match="subject of 6 faces"):
+        Network().fit(faces[0][:6], faces[1][:6], groups)
+
+
+def test_no_faces_are_refused():
+    with pytest.raises(InputError, match="two classes"):
+        Network().fit([], [])
+
+
 def test_two_classes_work_in_cross_validation(faces):
     crops, labels = faces[0][:16], faces[1][:16]
     assert cross_val_score(Network(), crops, labels == "masked", cv=2).min() > 0.8

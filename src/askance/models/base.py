@@ -1,7 +1,6 @@
 """What every askance estimator shares: labels, provenance, saving."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -73,9 +72,9 @@ class ExpressionModel(ClassifierMixin, BaseEstimator, Classifier):
             raise UsageError(f"{name} must be {what} from {lowest} to {highest}; got {value!r}")
 
 
-def subject_names(groups: Any, n_faces: int) -> list[Any]:
-    """`groups` as a list, refusing one that does not name a subject for each face."""
-    subjects = list(groups) if isinstance(groups, Iterable) else []
-    if len(subjects) != n_faces:
-        raise InputError(f"groups must name the subject of {n_faces} faces; got {len(subjects)}")
-    return subjects
+def subject_names(groups: Any, n_faces: int) -> np.ndarray:
+    """`groups` as text, refusing any that do not name one subject for each face."""
+    names = np.asarray(groups, str)
+    if names.shape != (n_faces,):
+        raise InputError(f"groups must name the subject of {n_faces} faces; got {names.shape}")
+    return names

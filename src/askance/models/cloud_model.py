@@ -62,6 +62,7 @@ def content_order(maps: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
 
 def subject_numbers(faces: Sequence[FaceCloud], groups: Any, order: np.ndarray) -> np.ndarray:
     """A number for the subject of each face in `order`: from `groups`, else from the face."""
-    subjects = subject_names([f.subject for f in faces] if groups is None else groups, len(faces))
-    names = [f"?{k}" if subjects[i] is None else f"={subjects[i]}" for k, i in enumerate(order)]
+    subjects = [face.subject for face in faces] if groups is None else groups
+    known = subject_names(["" if each is None else f"={each}" for each in subjects], len(faces))
+    names = [known[i] or f"?{k}" for k, i in enumerate(order)]
     return np.unique(names, return_inverse=True)[1]

@@ -13,6 +13,7 @@ from askance.models.classifier import Classifier
 from askance.models.crops import as_crops
 from askance.models.files import Arrays, checked
 from askance.models.onnx_files import read_graph
+from askance.workers import in_lots
 
 # The graph maps `crops` to these. `pose` is yaw, pitch, and the cosine and sine of roll.
 OUTPUTS = ("logits", "pose", "clarity", "features")
@@ -92,8 +93,5 @@ class FittedNetwork(Classifier):
         """The graph's `OUTPUTS`, a row for each crop."""
         if not len(crops):
             return [output[:0] for output in self._run(np.zeros((1, *crops.shape[1:]), np.uint8))]
-        batches = [
-            self._session.run(OUTPUTS, {"crops": crops[start : start + _BATCH]})
-            for start in range(0, len(crops), _BATCH)
-        ]
+        batches = [self._session.run(OUTPUTS, {"crops": lot}) for lot in in_lots(crops, _BATCH)]
         return [np.concatenate(column, dtype=float) for column in zip(*batches, strict=True)]

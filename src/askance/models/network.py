@@ -34,7 +34,7 @@ class Network(FittedNetwork, ExpressionModel):
         shipped = FittedNetwork.read(SHIPPED["photo"])
         crops = as_crops(X, shipped.crop_size)
         content = np.unique(crops, axis=0, return_inverse=True)[1].ravel()
-        subjects = content if groups is None else np.array(subject_names(groups, len(crops)), str)
+        subjects = content if groups is None else subject_names(groups, len(crops))
         labels = self._start_fit(len(crops), y)
         order = np.lexsort((subjects, labels, content))  # the given order has no say
         features = shipped._run(crops[order])[-1]

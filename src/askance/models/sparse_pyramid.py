@@ -144,7 +144,7 @@ class SparsePyramid(ExpressionModel):
     def _fit(self, crops: Pictures, labels: np.ndarray, groups: Any, work_dir: Any) -> None:
         pixels = (as_crops([crop], self.crop_size).data for crop in crops)
         digests = np.array([hashlib.sha256(crop).digest() for crop in pixels])
-        subjects = digests if groups is None else np.array(subject_names(groups, len(crops)), str)
+        subjects = digests if groups is None else subject_names(groups, len(crops))
         order = np.lexsort((subjects, digests, labels))  # by content: the given order has no say
         crops, labels, subjects = [crops[i] for i in order], labels[order], subjects[order]
         run = repr(self.header()).encode() + digests[order].tobytes() + labels.tobytes()

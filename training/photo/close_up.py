@@ -6,10 +6,12 @@ In profile they fill a quarter of a crop's width, so the view narrows as the hea
 import math
 
 import torch
-from layout import CROP_SIZE, USUAL_SIDE_MM
+from layout import USUAL_SIDE_MM
 from light import SMALL
 from torch import Tensor, nn
 from torch.nn import functional
+
+from askance.models.fitted_network import CROP_SIZE
 
 HEIGHT_MM, FRONTAL_WIDTH_MM, PROFILE_WIDTH_MM = 160, 136, 80
 NEAR_SIDE_MM = 16  # how far the view slides towards the near cheek, at 45°
@@ -20,6 +22,11 @@ def resizing(old: int, new: int) -> Tensor:
     """The matrix (new, old) of bicubic resampling."""
     identity = torch.eye(old)[None, None]
     return functional.interpolate(identity, (new, old), mode="bicubic", antialias=True)[0, 0]
+
+
+def shrunk(crops: Tensor) -> Tensor:
+    """Pictures (n, 96, 96), averaged down to (n, 48, 48)."""
+    return functional.avg_pool2d(crops[:, None].float(), CROP_SIZE // SMALL)[:, 0]
 
 
 class CloseUp(nn.Module):
@@ -50,4 +57,4 @@ class CloseUp(nn.Module):
         ]
         grid = (self.grid @ torch.stack(axes, 1)).reshape(-1, CROP_SIZE, CROP_SIZE, 2)
         fine = functional.grid_sample(crops[:, None], grid, "bilinear", "border", False)
-        return functional.avg_pool2d(fine, CROP_SIZE // SMALL)[:, 0]
+        return shrunk(fine[:, 0])

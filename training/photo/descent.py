@@ -1,5 +1,6 @@
 """The training loop, on a GPU if there is one. It resumes from its last checkpoint."""
 
+import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,17 @@ from askance.io.atomic import replacing
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 WARM_UP = 0.02  # of the run
 CHECKPOINT_STEPS = 500
+
+
+def start(description: str, samples: int, batch: dict[str, int]) -> tuple[Path, int]:
+    """Set up a run from its command line; returns the work folder and the number of steps."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--samples", type=int, default=samples, help="faces to be shown in all")
+    args = parser.parse_args()
+    torch.set_default_device(DEVICE)
+    torch.manual_seed(0)
+    return args.work, args.samples // sum(batch.values())
 
 
 def descend(

@@ -36,7 +36,6 @@ class Donor:
     that shows hair or body clear of the face.
     """
 
-    yaw_deg: float
     identity: np.ndarray
     weights: np.ndarray
     uv: np.ndarray
@@ -119,7 +118,7 @@ def make_donor(
     around = matte * (
         1 - cv2.GaussianBlur(cv2.dilate(drawn.near_face, np.ones((9, 19))), (0, 0), 3)
     )
-    return Donor(yaw, identity + change, weights, drawn.screen[:, :2], skin, around)
+    return Donor(identity + change, weights, drawn.screen[:, :2], skin, around)
 
 
 @dataclass(frozen=True)

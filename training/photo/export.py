@@ -10,13 +10,12 @@ import torch
 from calibration import calibrate
 from descent import trained
 from finder import Finder
-from layout import CROP_SIZE
 from net import Net
 from reader import BACKBONE, Reader
 
 from askance.labels import EXPRESSIONS
 from askance.models.files import Header
-from askance.models.fitted_network import OUTPUTS, FittedNetwork
+from askance.models.fitted_network import CROP_SIZE, OUTPUTS, FittedNetwork
 from askance.models.onnx_files import write_graph
 
 TRAINED_ON = (

@@ -8,11 +8,12 @@ import numpy as np
 from casting import Casting, Scene
 from donors import ROOM, SIDE
 from head_model import Placement, place
-from layout import CROP_SIZE, FEATURES_MIDDLE, USUAL_SIDE_MM
+from layout import FEATURES_MIDDLE, USUAL_SIDE_MM
 
 from askance.faces.crop import crop_face, crop_square
 from askance.faces.detect import FaceDetector
 from askance.faces.square import Square
+from askance.models.fitted_network import CROP_SIZE
 
 ROLLED_SHARE = 0.08  # of training views, rolled up to 45°
 MIDDLE = Square(SIDE / 2, SIDE / 2, SIDE / ROOM)

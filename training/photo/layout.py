@@ -1,5 +1,4 @@
 """The sizes that rendering and the network agree on."""
 
-CROP_SIZE = 96
 USUAL_SIDE_MM = 190  # of a crop, on the head that it shows
 FEATURES_MIDDLE = (0, -2, 102)  # on ICT-FaceKit's head, in mm: inside the nose

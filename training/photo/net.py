@@ -3,13 +3,13 @@
 import math
 
 import torch
-from close_up import FRONTAL_DEG, CloseUp
+from close_up import FRONTAL_DEG, CloseUp, shrunk
 from finder import Finder
-from layout import CROP_SIZE
-from light import SMALL
 from reader import Reader
 from torch import Tensor, nn
 from torch.nn import functional
+
+from askance.models.fitted_network import CROP_SIZE
 
 SECOND_LOOK = -0.06  # in log size
 
@@ -27,7 +27,7 @@ class Net(nn.Module):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         crops = functional.interpolate(crops[:, None].float(), (CROP_SIZE,) * 2, mode="bicubic")
-        found = self.finder.both_ways(functional.avg_pool2d(crops, CROP_SIZE // SMALL)[:, 0])
+        found = self.finder.both_ways(shrunk(crops[:, 0]))
         facing = torch.where(found[:, 0] < 0, -1.0, 1.0)
         is_turned = (found[:, 0].abs() > FRONTAL_DEG).float()
         closer = torch.cat([found[:, :6], found[:, 6:] + SECOND_LOOK * is_turned[:, None]], 1)

@@ -4,13 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from layout import CROP_SIZE
-from light import SMALL
 from targets import evening_weights, soft_targets
 from torch import Tensor
-from torch.nn import functional
 
 from askance.models.crops import as_crops
+from askance.models.fitted_network import CROP_SIZE
 
 Source = dict[str, np.ndarray]
 
@@ -30,10 +28,6 @@ def load_sources(work: Path, split: str) -> dict[str, Source]:
     }
 
 
-def shrunk(crops: Tensor) -> Tensor:
-    return functional.avg_pool2d(crops.float(), CROP_SIZE // SMALL)
-
-
 class Batches:
     """Draws batches with so many faces of each source, and knows each source's class prior.
 
@@ -42,7 +36,7 @@ class Batches:
     """
 
     def __init__(self, sources: dict[str, Source], counts: dict[str, int]) -> None:
-        self.sources, self.counts, self.rng = sources, counts, np.random.default_rng()
+        self.sources, self.counts = sources, counts
         self.chances = dict.fromkeys(counts)
         self.chances["ferplus"] = evening_weights(sources["ferplus"]["targets"], 0.4)
         priors = [np.average(sources[k]["targets"], 0, self.chances[k]) for k in counts]
@@ -50,8 +44,9 @@ class Batches:
         self.log_priors = torch.tensor(np.repeat(log_priors, list(counts.values()), 0)).float()
 
     def draw(self, *columns: str) -> list[Tensor]:
+        rng = np.random.default_rng(int(torch.randint(2**62, ())))  # follows the seed of the run
         rows = {
-            name: self.rng.choice(len(self.sources[name]["crops"]), count, p=self.chances[name])
+            name: rng.choice(len(self.sources[name]["crops"]), count, p=self.chances[name])
             for name, count in self.counts.items()
         }
         return [

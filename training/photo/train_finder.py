@@ -1,14 +1,12 @@
 """Step 4: teach the finder a crop's pose, the place of its features, and its clarity."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import torch
 from augment import reframe, spoil
-from descent import DEVICE, descend
+from close_up import shrunk
+from descent import descend, start
 from finder import UNITS, Finder, as_outputs
-from sources import Batches, Source, load_sources, shrunk
+from sources import Batches, Source, load_sources
 from torch import Tensor
 from torch.nn import functional
 
@@ -40,19 +38,15 @@ def report(finder: Finder, sources: dict[str, Source]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--samples", type=int, default=2_000_000, help="faces to be shown in all")
-    args = parser.parse_args()
-    torch.set_default_device(DEVICE)
-    finder, validation = Finder(), load_sources(args.work, "validation")
-    batches = Batches(load_sources(args.work, "train"), BATCH)
+    work, steps = start(__doc__, 2_000_000, BATCH)
+    finder, validation = Finder(), load_sources(work, "validation")
+    batches = Batches(load_sources(work, "train"), BATCH)
     descend(
         finder,
         lambda _: loss_of(finder, batches),
         lambda: report(finder, validation),
-        args.work / "finder.pt",
-        args.samples // sum(BATCH.values()),
+        work / "finder.pt",
+        steps,
         rate=4e-3,
         decay=0.05,
     )

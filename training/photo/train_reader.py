@@ -1,17 +1,14 @@
 """Step 5: teach the reader expressions, on the close-ups that the finder gives."""
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import torch
 from augment import chance, spoil
-from close_up import FRONTAL_DEG
-from descent import DEVICE, descend, trained
+from close_up import FRONTAL_DEG, shrunk
+from descent import descend, start, trained
 from finder import Finder
 from net import Net
 from reader import Reader
-from sources import Batches, Source, load_sources, shrunk
+from sources import Batches, Source, load_sources
 from torch import Tensor
 from torch.nn import functional
 
@@ -58,23 +55,18 @@ def with_found(sources: dict[str, Source], finder: Finder) -> dict[str, Source]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--samples", type=int, default=6_400_000, help="faces to be shown in all")
-    args = parser.parse_args()
-    torch.set_default_device(DEVICE)
-    reader, finder = Reader(), trained(Finder(), args.work / "finder.pt")
+    work, steps = start(__doc__, 6_400_000, BATCH)
+    reader, finder = Reader(), trained(Finder(), work / "finder.pt")
     reader.load_backbone()
-    net, validation = Net(finder, reader), load_sources(args.work, "validation")
-    batches = Batches(with_found(load_sources(args.work, "train"), finder), BATCH)
+    net, validation = Net(finder, reader), load_sources(work, "validation")
+    batches = Batches(with_found(load_sources(work, "train"), finder), BATCH)
 
     def loss_at(share: float) -> Tensor:
         if share > EARLY_LAYERS_SETTLE:
             reader.settle_early_layers()
         return loss_of(net, batches)
 
-    steps = args.samples // sum(BATCH.values())
-    checkpoint = args.work / "reader.pt"
+    checkpoint = work / "reader.pt"
     descend(
         reader, loss_at, lambda: report(net, validation), checkpoint, steps, rate=1e-3, decay=0.15
     )

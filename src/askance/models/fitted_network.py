@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import onnxruntime
 
 from askance.errors import InputError
 from askance.models.classifier import Classifier
 from askance.models.crops import as_crops
 from askance.models.files import Arrays, checked
 from askance.models.onnx_files import read_graph
+from askance.runtime import InferenceSession, inference_session
 from askance.workers import in_lots
 
 # The graph maps `crops` to these. `pose` is yaw, pitch, and the cosine and sine of roll.
@@ -83,11 +83,8 @@ class FittedNetwork(Classifier):
         self.__dict__.pop("_session", None)
 
     @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        # One face is too little work to share, and many files are spread over processes.
-        options.intra_op_num_threads = 1
-        return onnxruntime.InferenceSession(self.graph_, options, ["CPUExecutionProvider"])
+    def _session(self) -> InferenceSession:
+        return inference_session(self.graph_)
 
     def _run(self, crops: np.ndarray) -> list[np.ndarray]:
         """The graph's `OUTPUTS`, a row for each crop."""

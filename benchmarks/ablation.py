@@ -12,12 +12,12 @@ from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
+from askance.analysis.depth_reader import shows_enough
 from joblib import Parallel, delayed
 from sklearn.model_selection import GroupKFold
 from threadpoolctl import threadpool_limits
 
 from askance import HeadPose, MapExperts, MapNetwork
-from askance.analysis.depth_reader import shows_enough
 from askance.datasets.faces3d import load_mesh
 from askance.datasets.load import load_dataset
 from askance.evaluation.statistics import calibration_error

@@ -10,9 +10,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from askance.analysis.baseline import RESTING_LEAD, resting_weights
 
 import askance
-from askance.analysis.baseline import RESTING_LEAD, resting_weights
 from askance.datasets.faces3d import load_mesh
 from askance.datasets.load import load_dataset
 from askance.labels import EXPRESSIONS

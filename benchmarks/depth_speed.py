@@ -6,9 +6,9 @@ from timing import seconds, yardstick
 
 from askance import DepthFrame, HeadPose, analyze, load_model
 from askance.datasets.demo_head import demo_head
-from askance.faces.locate import locate_in_depth
 from askance.geometry.sensor import KINECT
 from askance.geometry.views import FaceMesh
+from askance.locator.locate import locate_in_depth
 
 N_FRAMES = 90
 

@@ -21,7 +21,7 @@ from PIL import Image, ImageOps
 from timing import seconds
 
 import askance
-from askance.datasets.crops import load_crops
+from askance.analysis.crops import load_crops
 from askance.datasets.faces3d import load_faces
 from askance.datasets.load import load_dataset
 from askance.io.files import read_file

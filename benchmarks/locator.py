@@ -10,11 +10,11 @@ from askance import HeadPose, PatchForest, load_model
 from askance.datasets.faces3d import load_mesh
 from askance.datasets.load import load_dataset
 from askance.evaluation.statistics import calibration_error
-from askance.faces.clouds import depth_cloud, line_of_sight
-from askance.faces.locate import LocatedFace, locate_in_depth
-from askance.faces.locate_scan import locate_in_scan
 from askance.geometry.pose import angle_between
 from askance.geometry.sensor import KINECT, place_head
+from askance.locator.clouds import depth_cloud, line_of_sight
+from askance.locator.locate import LocatedFace, locate_in_depth
+from askance.locator.locate_scan import locate_in_scan
 
 
 def main(scans: Path, n_views: int) -> None:

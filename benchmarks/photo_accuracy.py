@@ -9,13 +9,13 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from askance.detection.photo_faces import FaceReader
 from PIL import Image, ImageFilter, ImageOps
 
 import askance
 from askance.datasets.load import load_dataset
 from askance.datasets.rendered import grey_views
 from askance.evaluation.statistics import calibration_error, rate
-from askance.faces.photo_faces import FaceReader
 from askance.io.photos import to_rgb
 from askance.labels import EXPRESSIONS
 

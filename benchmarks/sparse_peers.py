@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 from timing import seconds
 
 from askance.datasets.ferplus import load_ferplus
-from askance.faces.crop import crop_face
-from askance.faces.detect import FaceDetector
+from askance.detection.crop import crop_face
+from askance.detection.detector import FaceDetector
 from askance.features import dense_sift, lasso
 from askance.features.dictionary import learn_dictionary
 from askance.features.pooling import SparseRows, pyramid_features

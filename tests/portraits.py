@@ -7,7 +7,7 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 from askance import Photo
-from askance.io.video import video_file
+from askance.io.video_writer import video_file
 
 
 @cache

@@ -1,6 +1,7 @@
 from . import features as features
 from .analysis.analyze import analyze as analyze
 from .analysis.reading import Reading as Reading
+from .analysis.session import Session as Session
 from .errors import InputError as InputError
 from .errors import UsageError as UsageError
 from .geometry.camera import Intrinsics as Intrinsics

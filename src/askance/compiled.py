@@ -1,12 +1,16 @@
 """How hot loops are compiled: cached on disk, with the GIL released."""
 
 import logging
+import threading
 from collections.abc import Callable
+from contextlib import ContextDecorator
 from functools import cache, partial
 from typing import Any
 
 import numba
+import scipy.linalg  # noqa: F401 - loads the BLAS that kernels call, so that it can be limited
 from numba.core import event
+from threadpoolctl import ThreadpoolController
 
 # Sums may be reordered and fused, which lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -22,6 +26,32 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the install nor the home folder can be written to
         return numba.njit(function, **options)
+
+
+class _OneBlasThread(ContextDecorator):
+    """A face's matrices are small, and BLAS threads spin on them when the cores are busy.
+
+    The limit is the whole process's, so it is lifted only when the last thread leaves.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._depth = threading.Lock(), 0
+        self._controller = cache(ThreadpoolController)
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._depth:
+                self._limit = self._controller().limit(limits=1, user_api="blas")
+            self._depth += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 @cache

@@ -1,6 +1,12 @@
-"""The seven expressions, and the other names that databases and people give them."""
+"""What askance names: the seven expressions, under all their names, and the action units."""
+
+from collections.abc import Iterable
 
 EXPRESSIONS = ("neutral", "anger", "disgust", "fear", "happiness", "sadness", "surprise")
+UNIT_NUMBERS = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43)
+ACTION_UNITS = tuple(f"au{number:02d}" for number in UNIT_NUMBERS)
+# What keeps a crop from being read, in the order of a network's output `defects`.
+DEFECTS = ("no_face", "covered", "blurred", "stretched")
 
 _OTHER_NAMES = {
     "neutral": ("ne", "neutrality"),
@@ -17,3 +23,9 @@ _LABEL_OF = {name: label for label, names in _OTHER_NAMES.items() for name in (l
 def canonical_label(name: str) -> str:
     """Map `happy`, `Angry` or `SU` to its expression; keep any other class name as it is."""
     return _LABEL_OF.get(name.strip().casefold(), name.strip())
+
+
+def column_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Class names as the table has them: the seven expressions in their order, then others."""
+    labels = list(labels)
+    return tuple(sorted(labels, key=[*EXPRESSIONS, *labels].index))

@@ -9,11 +9,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat, takewhile
 from typing import Any, TypeVar
 
 from askance.errors import UsageError
@@ -42,6 +42,17 @@ class Workers:
         if self.jobs < 1 and self.jobs != -1:
             raise UsageError(f"jobs must be at least 1, or -1 for every core; got {self.jobs}")
 
+    @property
+    def n_cores(self) -> int:
+        """How many cores of this machine may be used."""
+        if self.jobs != -1:
+            return self.jobs
+        return (
+            len(os.sched_getaffinity(0))
+            if hasattr(os, "sched_getaffinity")
+            else os.cpu_count() or 1
+        )
+
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield `work(item)` for each item, in order, running only a few items ahead.
 
@@ -54,28 +65,46 @@ class Workers:
         items, start = iter(items), time.monotonic()
         for item in items:
             yield work(item)
-            if self.jobs != 1 and time.monotonic() - start > _ALONE_S:
+            if self.n_cores > 1 and time.monotonic() - start > _ALONE_S:
                 break
         ahead = list(islice(items, 2))
         if len(ahead) < 2:
             yield from map(work, ahead)
         else:
-            yield from _in_processes(self.jobs, pickle.dumps(work), chain(ahead, items))
+            yield from _in_processes(self.n_cores, pickle.dumps(work), chain(ahead, items))
 
 
 ALONE = Workers(1)
 
 
-def in_lots(items: Any, size: int) -> list[Any]:
+def batches(items: Any, size: int) -> list[Any]:
     """A sequence or array in order, `size` at a time."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], n_workers: int) -> Iterator[Any]:
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """Yield `work(item)` for each item, in order. The work must mostly release the GIL."""
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        yield from _in_order(lambda item: pool.submit(work, item), items, 2 * n_threads)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def prefetched(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, of which a thread makes the next few meanwhile. None must not be among them."""
+    source = iter(items)
+    made = in_threads(lambda _: next(source, None), repeat(None), 1)
+    return takewhile(lambda item: item is not None, made)  # type: ignore[arg-type]
+
+
+def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], n_ahead: int) -> Iterator[Any]:
     futures: deque[Any] = deque()
     for item in items:
         futures.append(submit(item))
-        if len(futures) >= _QUEUED_A_WORKER * n_workers:
+        if len(futures) > n_ahead:
             yield futures.popleft().result()
     while futures:
         yield futures.popleft().result()
@@ -84,17 +113,18 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], n_workers: int
 def _in_processes(jobs: int, work: bytes, items: Iterable[Any]) -> Iterator[Any]:
     from multiprocessing import Pipe
 
-    from joblib import effective_n_jobs
     from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-    jobs, (lifeline, held_end) = effective_n_jobs(jobs), Pipe(duplex=False)
+    lifeline, held_end = Pipe(duplex=False)
     # joblib.Parallel would send the work again with every batch of items.
     pool = ProcessPoolExecutor(
         jobs, initializer=_start_process, initargs=(work, lifeline), env=_ONE_THREAD
     )
     with pool, lifeline, held_end:
         try:
-            yield from _in_order(partial(pool.submit, _work_in_process), items, jobs)
+            yield from _in_order(
+                partial(pool.submit, _work_in_process), items, _QUEUED_A_WORKER * jobs
+            )
         except BrokenProcessPool as error:
             raise ChildProcessError(_DIED) from error
 
@@ -136,7 +166,8 @@ def _on_cluster(scheduler: str, work: bytes, items: Iterable[Any]) -> Iterator[A
         try:
             submit = partial(client.submit, _work_on_cluster, name=name, pure=False)
             pickled = map(pickle.dumps, items)  # or Dask would search each item for its own tasks
-            yield from _in_order(submit, pickled, sum(client.nthreads().values()))
+            n_threads = sum(client.nthreads().values())
+            yield from _in_order(submit, pickled, _QUEUED_A_WORKER * n_threads)
         except KilledWorker as error:
             raise ChildProcessError(_DIED) from error
         except CancelledError as error:

@@ -17,7 +17,8 @@ from askance.io.depth import read_depth
 
 COLUMNS = """source frame time_s track model status message expression confidence p_neutral p_anger
 p_disgust p_fear p_happiness p_sadness p_surprise reliable yaw_deg pitch_deg roll_deg nod_deg head_x
-head_y head_z visible box_x box_y box_w box_h"""
+head_y head_z visible box_x box_y box_w box_h person au01 au02 au04 au05 au06 au07 au09 au10 au12
+au14 au15 au17 au18 au20 au24 au25 au26 au43"""
 ONE, NOBODY = scene((portrait(), 140)), scene()
 
 
@@ -166,10 +167,13 @@ def test_input_that_is_wrong_for_the_model_or_no_input_at_all_gives_a_row():
 @pytest.mark.parametrize("colours", [None, "gray", "turbo"])
 def test_depth_without_intrinsics_and_previews_are_told_what_is_needed(tmp_path, colours):
     dome = 1 - np.hypot(*np.mgrid[-1:1:120j, -1:1:160j]) / 2
-    pixels = colormaps[colours](dome, bytes=True) if colours else (900 * dome).astype(np.uint16)
+    pixels = (
+        colormaps[colours](dome, bytes=True) if colours else (900 + 300 * dome).astype(np.uint16)
+    )
     Image.fromarray(pixels).save(tmp_path / "a.png")
     (row,) = analyze(tmp_path)
-    assert row.status == "no_face" and "16-bit" in row.message and "--intrinsics" in row.message
+    assert row.status == ("no_face" if colours else "error")
+    assert "16-bit" in row.message and "--intrinsics" in row.message
 
 
 def test_real_clips_have_one_track_for_each_person(test_data):

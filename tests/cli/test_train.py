@@ -36,7 +36,7 @@ def test_a_model_of_ones_own_classes_is_trained_described_and_used(command, fold
 
 def test_processes_and_a_cluster_give_the_same_model(command, folders, monkeypatch, scheduler):
     monkeypatch.setattr("askance.workers._ALONE_S", 0)
-    monkeypatch.setattr("askance.datasets.crops._LOT", 3)
+    monkeypatch.setattr("askance.analysis.crops._BATCH", 3)
     for number, way in enumerate(["--jobs=1", "--jobs=2", f"--scheduler={scheduler}"]):
         assert command("train", "network", "faces", "-o", f"{number}/lab.onnx", way).status == 0
     models = [path.read_bytes() for path in folders.glob("*/lab.onnx")]

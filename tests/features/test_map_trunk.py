@@ -4,7 +4,7 @@ from scipy.signal import correlate
 
 from askance import HeadPose
 from askance.features import cylinder_map
-from askance.features.map_trunk import CONVOLUTIONS, slope_image, trunk_features, weight_shapes
+from askance.features.map_trunk import CONVOLUTIONS, Trunk, slope_image, weight_shapes
 
 
 def plain_image(heights):
@@ -35,4 +35,4 @@ def test_trunk_equals_plain_convolutions_of_the_map_and_its_mirror_image():
         [plain_network(plain_image(h), weights) for h in (heights, heights[:, ::-1])], 0
     )
     assert expected.max() > 1
-    assert np.allclose(trunk_features(heights, weights), expected, atol=1e-3)
+    assert np.allclose(Trunk(weights).features(heights), expected, atol=1e-3)

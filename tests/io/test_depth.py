@@ -124,9 +124,12 @@ def test_damaged_biwi_gives_a_frame_or_an_error(tmp_path_factory, at, put, end):
 
 
 def test_folders_are_walked_in_natural_order_without_strays(tmp_path):
-    wanted = ["f2.JPG", "f10.jpg", "sub é/0_depth.bin"]
-    for name in [*wanted, "Thumbs.db", "._f2.JPG", "sub é/0_pose.bin", ".git/x.png", "out/x.png"]:
+    wanted, strays = (
+        ["f2.JPG", "f10.jpg", "sub é/0_depth.bin"],
+        ["._f2.JPG", "Thumbs.db", "sub é/0_pose.bin"],
+    )
+    for name in [*wanted, *strays, ".git/x.png"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "sub é/loop").symlink_to(tmp_path)
-    assert find_files(tmp_path, avoid=tmp_path / "out") == ([tmp_path / n for n in wanted], 3)
+    assert find_files(tmp_path) == ([tmp_path / n for n in wanted], [tmp_path / n for n in strays])

@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 from askance import InputError, Photo
-from askance.io.video import VideoEnded, read_video, video_file
+from askance.errors import EndedEarly
+from askance.io.sources import Selection
+from askance.io.video import read_video
+from askance.io.video_writer import video_file
 
 CODECS = {
     "mp4": "libx264",
@@ -52,7 +55,7 @@ def test_every_container_gives_every_frame_at_its_time(tmp_path, ending):
 def test_a_cut_off_video_gives_its_frames_and_says_where_it_ended(tmp_path, ending):
     path, numbers = write(tmp_path / f"a.{ending}"), []
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    with pytest.raises(VideoEnded, match="ends early") as ended:
+    with pytest.raises(EndedEarly, match="ends early") as ended:
         numbers += (number for number, _ in read_video(path))
     assert 5 < len(numbers) == ended.value.n_frames < N_FRAMES
     assert f"number {numbers[-1]}," in str(ended.value)
@@ -67,7 +70,10 @@ def test_a_variable_rate_is_written_and_read(tmp_path):
     with video_file(tmp_path / "a.mp4", 33, 21) as add:
         for time in times:
             add(Photo(np.zeros((21, 33, 3), np.uint8), time))
-    read = [(number, photo.time_s) for number, photo in read_video(tmp_path / "a.mp4", every=2)]
+    read = [
+        (number, photo.time_s)
+        for number, photo in read_video(tmp_path / "a.mp4", Selection(every=2))
+    ]
     assert read == [(number, pytest.approx(times[number])) for number in (0, 2, 4, 6)]
 
 

@@ -69,7 +69,7 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path, monkeypatch):
     header, arrays = files.read_arrays(FOREST)
     files.write_arrays(tmp_path / "method", replace(header, method="future"), arrays)
     with monkeypatch.context() as patch:
-        patch.setattr(files, "FORMAT_VERSION", 2)
+        patch.setattr(files, "FORMAT_VERSION", files.FORMAT_VERSION + 1)
         files.write_arrays(tmp_path / "format", header, arrays)
     for name in ("method", "format"):
         with pytest.raises(InputError, match="upgrade askance"):

@@ -2,7 +2,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
+import onnx
 import pytest
 from matplotlib import cbook
 from PIL import Image
@@ -10,11 +10,15 @@ from scipy.special import softmax
 from sklearn.model_selection import cross_val_score
 
 import askance
+from askance.analysis.crops import load_crops
+from askance.datasets.dataset import Dataset
+from askance.datasets.load import load_dataset
 from askance.errors import InputError
 from askance.labels import EXPRESSIONS
 from askance.models.crops import as_crops
 from askance.models.network import Network
 from askance.models.registry import SHIPPED
+from askance.runtime import InferenceSession
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +57,7 @@ def test_a_mirror_image_keeps_its_expression_and_negates_yaw_and_roll(shipped, f
 
 def test_batches_do_not_change_the_numbers(shipped, faces):
     alone = np.vstack([shipped.predict_proba([crop]) for crop in faces[0]])
-    assert np.allclose(shipped.predict_proba(faces[0][::-1])[::-1], alone, atol=1e-5)
+    assert np.array_equal(shipped.predict_proba(faces[0][::-1])[::-1], alone)
     assert shipped.predict_proba([]).shape == (0, 7)
 
 
@@ -103,14 +107,12 @@ def test_saving_and_pickling_change_nothing(adapted, faces, tmp_path):
     for copy in (askance.load_model(tmp_path / "mine.onnx"), pickle.loads(pickle.dumps(adapted))):
         assert copy.classes_.tolist() == ["bare", "masked", "shades"]
         assert np.array_equal(copy.predict_proba(crops), expected)
-    (logits,) = onnxruntime.InferenceSession(tmp_path / "mine.onnx").run(
-        ["logits"], {"crops": crops}
-    )
+    (logits,) = InferenceSession(tmp_path / "mine.onnx").run(["logits"], {"crops": crops})
     assert np.allclose(softmax(logits, axis=1), expected, atol=1e-5)
 
 
 def test_the_shipped_graph_takes_crops_of_any_size(shipped, faces):
-    session = onnxruntime.InferenceSession(SHIPPED["photo"])
+    session = InferenceSession(SHIPPED["photo"])
     logits, pose = session.run(["logits", "pose"], {"crops": faces[0]})
     enlarged = shipped.predict_with_pose(faces[0])
     assert faces[0].shape[1] < shipped.crop_size
@@ -133,7 +135,7 @@ def test_a_version_1_file_gives_its_recorded_outputs():
         (lambda file: file[: len(file) // 2], "cut off"),
         (lambda file: file[:99_999] + bytes([file[99_999] ^ 1]) + file[100_000:], "altered"),
         (lambda file: file.replace(b'"anger"', b'"angry"'), "altered"),
-        (lambda file: file.replace(b"_format\x12\x011", b"_format\x12\x012"), "upgrade"),
+        (lambda file: file.replace(b"_format\x12\x012", b"_format\x12\x019"), "upgrade"),
         (lambda file: file.replace(b"askance_format", b"another_format"), "not an askance"),
     ],
 )
@@ -141,3 +143,20 @@ def test_a_damaged_or_foreign_file_is_refused(tmp_path, damage, cause):
     (tmp_path / "bad.onnx").write_bytes(damage(SHIPPED["photo"].read_bytes()))
     with pytest.raises(InputError, match=cause):
         askance.load_model(tmp_path / "bad.onnx")
+
+
+def test_a_file_with_external_data_is_refused_for_that(tmp_path):
+    onnx.save(onnx.load(SHIPPED["photo"]), tmp_path / "split.onnx", save_as_external_data=True)
+    with pytest.raises(InputError, match="weights in a separate file"):
+        askance.load_model(tmp_path / "split.onnx")
+
+
+def test_training_on_frontal_faces_keeps_the_shipped_answers_in_profile(shipped, test_data):
+    samples = [s for s in load_dataset(test_data / "london").samples if int(s.subject) % 5 == 2]
+    frontal = Dataset("frontal", tuple(s for s in samples if not s.pose.yaw_deg)[::2])
+    turned = Dataset("turned", tuple(s for s in samples if abs(s.pose.yaw_deg) == 90)[::2])
+    model = Network().fit(load_crops(frontal, 96)[0], frontal.labels, frontal.subjects)
+    crops = load_crops(turned, 96)[0]
+    both = np.isin(shipped.classes_, model.classes_)
+    before = shipped.classes_[both][shipped.predict_proba(crops)[:, both].argmax(axis=1)]
+    assert np.mean(model.predict(crops) == before) >= 0.94

@@ -5,46 +5,52 @@ import logging
 from pathlib import Path
 
 import numpy as np
+from gnm import CarriedMovements, Gnm
 from joblib import Parallel, delayed
 from varied_heads import VariedHeads
 from varied_sensors import observe
 
+from askance.datasets.action_units import unit_matrix
 from askance.datasets.face_model import read_face_model
-from askance.features.alignment import aligned, learn_reference
+from askance.features.alignment import aligned
 from askance.features.cylinder import cylinder_map
 from askance.features.map_trunk import slope_image
-from askance.io.atomic import replacing
+from askance.io.outputs import replacing
 from askance.labels import EXPRESSIONS
+from askance.models.files import read_arrays
 from askance.progress import progress
 
-BATCH = list(EXPRESSIONS) * 4
+BATCH = [*EXPRESSIONS * 4, "neutral", "neutral", "neutral", "none", "none"]
 VIEWS_A_HEAD = 2
-REFERENCE_BATCHES = 10
-PLAIN_BATCHES = 1700
 
 
 def write_batch(heads: VariedHeads, reference: np.ndarray, seed: int, path: Path) -> None:
-    """Inputs, labels and blendshape weights of new people, each observed several times."""
-    rng = np.random.default_rng([1, seed])
-    meshes, motions = heads.batch(BATCH, rng, marked=seed >= PLAIN_BATCHES)
+    """Inputs, labels, action units and blendshape weights of new people, each seen twice."""
+    rng = np.random.default_rng([2, seed])
+    meshes, motions = heads.batch(BATCH, rng, marked=seed % 3 == 2)
     clouds = (observe(mesh, rng) for mesh in meshes for _ in range(VIEWS_A_HEAD))
     images = [slope_image(cylinder_map(aligned(cloud, reference))) for cloud in clouds]
     with replacing(path) as unfinished:
         np.savez(
             unfinished,
             images=np.array(images, np.float16),
-            labels=np.repeat([EXPRESSIONS.index(label) for label in BATCH], VIEWS_A_HEAD),
+            labels=np.repeat(
+                [(*EXPRESSIONS, "none").index(label) for label in BATCH], VIEWS_A_HEAD
+            ),
+            units=np.repeat(
+                np.float32(motions @ unit_matrix(heads.model.names)).clip(0, 1), VIEWS_A_HEAD, 0
+            ),
             motions=np.repeat(motions, VIEWS_A_HEAD, axis=0).astype(np.float32),
         )
 
 
-def main(face_model: Path, work: Path, n_batches: int, n_jobs: int) -> None:
+def main(
+    face_model: Path, gnm: Path, released: Path, work: Path, n_batches: int, n_jobs: int
+) -> None:
     rng = np.random.default_rng(0)
-    heads = VariedHeads(read_face_model(face_model), rng)
-    meshes = (mesh for _ in range(REFERENCE_BATCHES) for mesh in heads.batch(BATCH, rng)[0])
-    reference = learn_reference(np.array([cylinder_map(mesh.surface()) for mesh in meshes]))
-    work.mkdir(parents=True, exist_ok=True)
-    np.save(work / "reference.npy", reference)
+    model, reference = read_face_model(face_model), read_arrays(released)[1]["reference"]
+    real = CarriedMovements(Gnm(gnm), model, np.load(face_model)["landmarks68"], rng)
+    heads = VariedHeads(model, real, rng)
     paths = {seed: work / f"batch-{seed:05d}.npz" for seed in range(n_batches)}
     tasks = [
         delayed(write_batch)(heads, reference, *item)
@@ -57,10 +63,12 @@ def main(face_model: Path, work: Path, n_batches: int, n_jobs: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("face_model", type=Path, help="a clone of ICT-FaceKit, or its .npz")
-    parser.add_argument("work", type=Path, help="a folder for 0.9 MB a batch; a run resumes in it")
-    parser.add_argument("--batches", type=int, default=2500)
+    parser.add_argument("face_model", type=Path, help="ICT-FaceKit as an .npz")
+    parser.add_argument("gnm", type=Path, help="the GNM head as an .npz")
+    parser.add_argument("released", type=Path, help="depth.safetensors of askance 0.2.0")
+    parser.add_argument("work", type=Path, help="a folder for 1.1 MB a batch; a run resumes in it")
+    parser.add_argument("--batches", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    main(args.face_model, args.work, args.batches, args.jobs)
+    main(args.face_model, args.gnm, args.released, args.work, args.batches, args.jobs)

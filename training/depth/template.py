@@ -10,11 +10,11 @@ from scipy.spatial import cKDTree
 
 from askance.datasets.action_units import draw_expression, draw_habits
 from askance.datasets.face_model import FaceModel, read_face_model
-from askance.faces.point_pairs import N_KEYS, pair_table
-from askance.faces.template import GRID_CORNER, GRID_SHAPE, TEMPLATE_FILE, VOXEL, Template
 from askance.geometry.pose import turn_towards
 from askance.geometry.raster import rasterise
 from askance.labels import EXPRESSIONS
+from askance.locator.point_pairs import N_KEYS, pair_table
+from askance.locator.template import GRID_CORNER, GRID_SHAPE, TEMPLATE_FILE, VOXEL, Template
 
 N_FACES, N_MODES = 1400, 40
 SKIN_VERTICES = 11_248  # ICT-FaceKit's face, head and neck; the mouth and eyeballs follow them

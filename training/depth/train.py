@@ -9,54 +9,37 @@ from torch import nn
 from torch.nn import functional
 
 from askance.features.map_trunk import CONVOLUTIONS, MIRROR, N_OUTPUTS, weight_shapes
-from askance.labels import EXPRESSIONS
-from askance.models.experts import CONSTANT, sharpness
-from askance.models.files import Header, write_arrays
+from askance.labels import ACTION_UNITS, EXPRESSIONS
+from askance.models.experts import CONSTANT, inverse_temperature
+from askance.models.files import Header, read_arrays, write_arrays
 
 BATCH = 128
-HELD_OUT = 50  # batches of people that only calibrate
-# A faint frown or pout is how many people look at rest, so the faintest of these are left out.
-LIKE_RESTING, FAINTEST = ("anger", "sadness"), 0.45
-MOTION_WEIGHT = 25.0  # also learning the blendshape weights makes features fit for other classes
+HELD_OUT = 30  # batches of people that only calibrate
+# A faint frown or pout is how many people look at rest, so the faintest of these get no class.
+LIKE_RESTING, FAINTEST = ("anger", "sadness"), 0.3
+NO_CLASS = len(EXPRESSIONS)
+RATE, UNITS_WEIGHT, RESTING_WEIGHT = 0.025, 10.0, 2.0
 
 
 class Trunk(nn.Module):
-    """`askance.features.map_trunk`, with batch normalisation and both heads."""
+    """`askance.features.map_trunk` with its two heads, started from a model file's arrays."""
 
-    def __init__(self, n_motions: int) -> None:
+    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
         super().__init__()
-        widths = [3, *(outputs for _, _, outputs in CONVOLUTIONS)]
-        self.convolutions = nn.ModuleList(
-            nn.Conv2d(inputs, outputs, side, stride, side // 2, bias=False)
-            for inputs, (side, stride, outputs) in zip(widths, CONVOLUTIONS, strict=False)
-        )
-        self.norms = nn.ModuleList(map(nn.BatchNorm2d, widths[1:]))
-        self.dense = nn.Linear(weight_shapes()["dense"][0] - 1, N_OUTPUTS)
-        self.classes = nn.Linear(N_OUTPUTS, len(EXPRESSIONS))
-        self.motions = nn.Linear(N_OUTPUTS, n_motions)
+        layers = {name: torch.tensor(arrays[name]) for name in (*weight_shapes(), "last_layer")}
+        layers["unit_layer"] = 0.01 * torch.randn(N_OUTPUTS + 1, len(ACTION_UNITS))
+        self.layers = nn.ParameterDict(layers)
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         x = images.permute(0, 3, 1, 2)
-        for convolution, norm in zip(self.convolutions, self.norms, strict=True):
-            x = norm(convolution(x)).relu()
+        for number, (side, stride, outputs) in enumerate(CONVOLUTIONS):
+            matrix = self.layers[f"convolution_{number}"]
+            filters = matrix[:-1].T.reshape(outputs, side, side, -1).permute(0, 3, 1, 2)
+            x = functional.conv2d(x, filters, matrix[-1], stride, side // 2).relu()
         x = functional.dropout(x.permute(0, 2, 3, 1).flatten(1), 0.15, self.training)
-        x = self.dense(x).relu()
-        return self.classes(x), self.motions(x)
-
-    @torch.no_grad()
-    def arrays(self) -> dict[str, np.ndarray]:
-        """The layers as matrices, with the normalisation folded in."""
-        layers = [
-            nn.utils.fuse_conv_bn_eval(*pair)
-            for pair in zip(self.convolutions, self.norms, strict=True)
-        ]
-        pairs = [(layer.weight.permute(0, 2, 3, 1).flatten(1), layer.bias) for layer in layers]
-        pairs += [
-            (self.dense.weight, self.dense.bias),
-            (self.classes.weight, self.classes.bias / CONSTANT),
-        ]
-        matrices = (torch.vstack([weight.T, bias]).cpu().numpy() for weight, bias in pairs)
-        return dict(zip([*weight_shapes(), "last_layer"], matrices, strict=True))
+        x = functional.pad(x, (0, 1), value=1) @ self.layers["dense"]
+        x = functional.pad(x.relu(), (0, 1), value=CONSTANT)
+        return x @ self.layers["last_layer"], x @ self.layers["unit_layer"]
 
 
 def mirrored(images: torch.Tensor) -> torch.Tensor:
@@ -77,20 +60,25 @@ def varied(images: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
 
 
 def train(
-    net: Trunk, images: torch.Tensor, labels: torch.Tensor, motions: torch.Tensor, epochs: int
+    net: Trunk, images: torch.Tensor, labels: torch.Tensor, units: torch.Tensor, epochs: int
 ) -> None:
     rng, steps = np.random.default_rng(0), len(images) // BATCH
-    equal_prior = 1 / labels.bincount().float()
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.1, fused=True)
+    weights = 1 / labels.bincount()[:NO_CLASS].float()
+    weights[EXPRESSIONS.index("neutral")] *= RESTING_WEIGHT
+    # Batch norm is folded away, so each layer learns at a rate in proportion to its own weights.
+    rates = [RATE * max(float(layer.detach().std()), 0.02) for layer in net.parameters()]
+    rates[list(net.layers).index("unit_layer")] *= 8
+    optimiser = torch.optim.AdamW(
+        [{"params": [layer]} for layer in net.parameters()], weight_decay=0.05
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 4e-3, total_steps=epochs * steps, pct_start=0.15
+        optimiser, rates, total_steps=epochs * steps, pct_start=0.1
     )
     for epoch in range(epochs):
         for rows in torch.randperm(len(images))[: steps * BATCH].view(steps, BATCH):
-            with torch.autocast(images.device.type, torch.bfloat16):
-                logits, guessed = net(varied(images[rows], rng))
-                loss = functional.cross_entropy(logits, labels[rows], equal_prior)
-                loss += MOTION_WEIGHT * functional.mse_loss(guessed, motions[rows])
+            logits, guessed = net(varied(images[rows].float(), rng))
+            loss = functional.cross_entropy(logits, labels[rows], weights, ignore_index=NO_CLASS)
+            loss += UNITS_WEIGHT * functional.binary_cross_entropy_with_logits(guessed, units[rows])
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -100,40 +88,47 @@ def train(
 
 def read(files: list[Path], device: str) -> list[torch.Tensor]:
     batches = [dict(np.load(file)) for file in files]
-    images, labels, motions = (
+    images, labels, units, motions = (
         torch.from_numpy(np.concatenate([batch.pop(name) for batch in batches])).to(device)
-        for name in ("images", "labels", "motions")
+        for name in ("images", "labels", "units", "motions")
     )
-    strengths, kept = motions.norm(dim=1), torch.ones_like(labels, dtype=torch.bool)
+    strengths = motions.norm(dim=1)
     for label in LIKE_RESTING:
         shown = labels == EXPRESSIONS.index(label)
-        kept[shown] = strengths[shown] > strengths[shown].quantile(FAINTEST)
-    return [images[kept].bfloat16(), labels[kept], motions[kept]]
+        labels[shown & (strengths < strengths[shown].quantile(FAINTEST))] = NO_CLASS
+    return [images, labels, units]
 
 
-def main(work: Path, output: Path, epochs: int) -> None:
+def main(released: Path, work: Path, output: Path, epochs: int) -> None:
     torch.manual_seed(0)
+    torch.set_flush_denormal(True)
     device, files = "cuda" if torch.cuda.is_available() else "cpu", sorted(work.glob("batch-*.npz"))
-    images, labels, motions = read(files[HELD_OUT:], device)
-    net = Trunk(motions.shape[1]).to(device, memory_format=torch.channels_last)
-    train(net, images, labels, motions, epochs)
-    trained_on = f"{len(images):,} simulated scans and depth frames of ICT-FaceKit heads (MIT)"
+    images, labels, units = read(files[HELD_OUT:], device)
+    arrays = read_arrays(released)[1]
+    net = Trunk(arrays).to(device)
+    train(net, images, labels, units, epochs)
+    trained_on = (
+        f"{len(images):,} simulated scans and depth frames of ICT-FaceKit heads (MIT), some with "
+        "the movements of GNM (Apache-2.0); started from depth 1"
+    )
 
     images, labels, _ = read(files[:HELD_OUT], device)
+    images, labels = images[labels != NO_CLASS].float(), labels[labels != NO_CLASS]
     with torch.no_grad():
-        logits = (net.eval()(images.float())[0] + net(mirrored(images).float())[0]) / 2
+        logits = (net.eval()(images)[0] + net(mirrored(images))[0]) / 2
     print(f"held-out people: {(logits.argmax(1) == labels).float().mean():.1%}")
-    arrays = net.arrays() | {"reference": np.load(work / "reference.npy")}
-    arrays["last_layer"] *= sharpness(logits.cpu().numpy(), labels.cpu().numpy())
+    arrays |= {name: layer.detach().cpu().numpy() for name, layer in net.layers.items()}
+    arrays["last_layer"] *= inverse_temperature(logits.cpu().numpy(), labels.cpu().numpy())
     write_arrays(
-        output, Header("map-network", list(EXPRESSIONS), {}, "depth", "1", trained_on), arrays
+        output, Header("map-network", list(EXPRESSIONS), {}, "depth", "2", trained_on), arrays
     )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("released", type=Path, help="depth.safetensors of askance 0.2.0")
     parser.add_argument("work", type=Path, help="the folder that observe.py filled")
     parser.add_argument("output", type=Path, help="the model file to write")
-    parser.add_argument("--epochs", type=int, default=7)
+    parser.add_argument("--epochs", type=int, default=6)
     args = parser.parse_args()
-    main(args.work, args.output, args.epochs)
+    main(args.released, args.work, args.output, args.epochs)

@@ -5,17 +5,18 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
+from gnm import CLASSES, SKIN_END, SOCKETS_END, CarriedMovements
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from askance.datasets.action_units import draw_expression, draw_habits
+from askance.datasets.action_units import draw_expression, draw_habits, draw_speech, draw_units
 from askance.datasets.face_model import FaceModel
 from askance.geometry.face_cloud import head_frame
 from askance.geometry.pose import HeadPose
 from askance.geometry.views import FaceMesh
 
 # ICT-FaceKit's vertex ranges.
-SKIN_END, MOUTH_END, SOCKETS_END, TEETH_END = 11_248, 13_294, 14_062, 21_451
+MOUTH_END, TEETH_END = 13_294, 21_451
 # Triangles from lip to lip: scanners and plain rigs close an open mouth this way.
 INNER_LIPS = np.array([5702, 5711, 5533, 6216, 6207, 6470, 5517, 5966])
 MOUTH_BRIDGE = INNER_LIPS[[[0, 1, 7], [1, 6, 7], [1, 2, 6], [2, 3, 6], [3, 5, 6], [3, 4, 5]]]
@@ -29,6 +30,7 @@ ANATOMY = defaultdict(
     lambda: 0.1,
     browDown=0.42, browInnerUp=0.22, browOuterUp=0.25, eyeSquint=0.35, eyeWide=0.3, cheekSquint=0.2,
     mouthPress=0.25, mouthFrown=0.2, mouthDimple=0.2, noseSneer=0.13, jawOpen=0, mouthClose=0,
+    mouthSmile=0.14,
 )  # fmt: skip
 # Weights that override those of the action units: a resting frown, a tight smile, a broad laugh.
 MARKED_STYLES = {
@@ -37,6 +39,7 @@ MARKED_STYLES = {
         {"mouthPress": (0, 0.6), "mouthFrown": (0, 0.3), "browDown": (0, 0.4)},
         {"mouthFrown": (0.2, 0.65), "mouthShrugLower": (0, 0.2)},
         {"mouthFrown": (0, 0.5), "browInnerUp": (0, 0.4), "browDown": (0, 0.4)},
+        {"mouthSmile": (0.05, 0.22), "mouthDimple": (0, 0.35), "eyeSquint": (0, 0.4)},
         {"mouthLowerDown": (0, 0.3), "jawOpen": (0, 0.06), "browOuterUp": (0, 0.3)},
     ],
     "happiness": [
@@ -49,6 +52,8 @@ MARKED_STYLES = {
     ],
     "anger": [{"browDown": (1, 1.7), "mouthFrown": (0, 0.7), "browOuterUp": (0, 0.5)}],
 }  # fmt: skip
+# Shares of the faces that GNM's sampler moves, of the others in GNM's style, and of talking ones.
+SAMPLED_SHARE, REAL_STYLE_SHARE, TALKING_SHARE = 0.35, 0.45, 0.25
 EYEBROW = [(10, 12), (22, 17), (38, 20), (54, 13)]  # x and y in mm
 LAUGH_LINE = [(21, -27), (30, -43), (37, -60), (37, -78)]
 
@@ -56,14 +61,15 @@ LAUGH_LINE = [(21, -27), (30, -43), (37, -60), (37, -78)]
 class VariedHeads:
     """Draws heads in batches: one matrix product then serves a whole batch."""
 
-    def __init__(self, model: FaceModel, rng: np.random.Generator) -> None:
-        self.model = model
+    def __init__(self, model: FaceModel, real: CarriedMovements, rng: np.random.Generator) -> None:
+        self.model, self.real = model, real
         self.centred = model.mean - model.eyes(model.mean).mean(axis=0)
         self.bumps, self.bump_sizes = self._bumps(rng)
         self.brows = np.array(
             [self._ridge(EYEBROW, (0, up), width) for up in (-5, 0, 5) for width in (4, 8)]
         )
         self.folds = np.array([self._fold(out) for out in (-2, 2, 6)])
+        self._is_upper = np.array([name.startswith(("brow", "eye")) for name in model.names])
         self.smoother = self._smoother()
 
     def batch(
@@ -71,7 +77,8 @@ class VariedHeads:
     ) -> tuple[list[FaceMesh], np.ndarray]:
         """One new person for each label, and the blendshape weights of their expressions.
 
-        `marked` people have stronger features and deeper lines, and some less usual styles.
+        The label `none` gets action units that make no expression. `marked` people have
+        stronger features and deeper lines, and some less usual styles.
         """
         count, model = len(labels), self.model
         identity = rng.normal(size=(count, len(model.identity))) * rng.uniform(
@@ -81,11 +88,21 @@ class VariedHeads:
             [self._by_stem(lambda stem: rng.normal(0, ANATOMY[stem])) for _ in labels]
         )
         motion = np.array([self._motion(label, rng, marked) for label in labels])
+        real_style = (rng.random((count, 1)) < REAL_STYLE_SHARE) * rng.uniform(0.5, 1, (count, 1))
+        sampled, nearest = np.zeros((count, len(self.real.basis))), np.zeros_like(motion)
+        for row, label in enumerate(labels):
+            if label in CLASSES and rng.random() < SAMPLED_SHARE:
+                sampled[row], nearest[row] = self.real.draw(label, rng)
+                # GNM's lowered lip corners come without sad brows.
+                motion[row] *= self._is_upper if label == "sadness" else rng.uniform(0, 0.25)
         anatomy *= 1 + 0.3 * marked
         heads = model.mean + _mix(identity, model.identity) + _mix(anatomy, model.blendshapes)
+        heads += _mix(rng.uniform(-1, 1.1, (count, 1)).clip(0), self.real.shape[None])
         heads += self._bulges(count, rng) * rng.uniform(0.3, 0.9, (count, 1, 1)).astype("f4")
         # Other faces move the same muscles by other amounts, and bunch their skin in other places.
-        moved = _mix(motion, model.blendshapes)
+        moved = _mix(motion * (1 - real_style), model.blendshapes) + _mix(sampled, self.real.basis)
+        moved += _mix(motion * real_style, self.real.blendshapes)
+        motion = motion + nearest
         reach = np.sqrt(np.einsum("hnk,hnk->hn", moved, moved))[..., None]
         heads += moved * (1 + 0.13 * self._bulges(count, rng))
         heads += 0.35 * np.minimum(reach, 6) * self._bulges(count, rng, FINE_BULGES) * SIDEWAYS
@@ -94,10 +111,10 @@ class VariedHeads:
 
     def _motion(self, label: str, rng: np.random.Generator, marked: bool) -> list[float]:
         strength = rng.uniform(0.6, 1.15)
-        expression = {
-            name: strength * weight for name, weight in draw_expression(label, rng).items()
-        }
-        weights = draw_habits(rng) | expression
+        drawn = draw_units(rng) if label == "none" else draw_expression(label, rng)
+        weights = draw_habits(rng) | {name: strength * weight for name, weight in drawn.items()}
+        if label == "neutral" and rng.random() < TALKING_SHARE:
+            weights |= draw_speech(rng)
         if marked and label in MARKED_STYLES:
             style = MARKED_STYLES[label][rng.integers(len(MARKED_STYLES[label]))]
             for stem, span in style.items():

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
-from askance.faces.clouds import depth_cloud
-from askance.faces.locate import LocatedFace
 from askance.geometry.camera import Intrinsics
 from askance.geometry.face_cloud import FaceCloud
 from askance.geometry.pose import HeadPose
 from askance.geometry.sensor import render_depth
 from askance.geometry.views import FACE_CENTRE, FaceMesh
+from askance.locator.clouds import depth_cloud
+from askance.locator.locate import LocatedFace
 
 EYE_DISTANCE = 0.063  # metres
 

@@ -1,4 +1,4 @@
-"""Random changes to a batch of small pictures: framing, light, and damage."""
+"""Random changes to a batch of small pictures: framing, light, sharpness and noise."""
 
 import torch
 from light import SMALL, blurring
@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 ON_ITS_SIDE_SHARE = 0.24  # with fewer, a face that is upside down may pass for upright
+TIGHT_SHARE, DARK_SHARE = 0.12, 0.06
 
 
 def reframe(crops: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
@@ -14,7 +15,8 @@ def reframe(crops: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     mirror = torch.where(chance(n, 0.5), -1.0, 1.0)
     turn = 9 * torch.randn(n) + 90 * torch.randint(1, 4, (n,)) * chance(n, ON_ITS_SIDE_SHARE)
     cos, sin = turn.deg2rad().cos(), turn.deg2rad().sin()
-    log_scale, stretch = 0.09 * torch.randn(n), (0.025 * torch.randn(n)).exp()
+    log_scale = 0.09 * torch.randn(n) - 0.18 * chance(n, TIGHT_SHARE)
+    stretch = (0.03 * torch.randn(n)).exp()
     across, down = mirror * log_scale.exp() * stretch, log_scale.exp() / stretch
     linear = torch.stack([across * cos, -across * sin, down * sin, down * cos], 1).view(n, 2, 2)
     shift = 0.09 * torch.randn(n, 2, 1)
@@ -26,18 +28,17 @@ def reframe(crops: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     return crops, torch.column_stack([*angles, middle, log_size - log_scale])
 
 
-def spoil(pictures: Tensor, blurred_share: float, covered_share: float) -> tuple[Tensor, Tensor]:
-    """Pictures in other light, sharpness and noise, and whether each is still clear."""
+def expose(pictures: Tensor, blurred: Tensor) -> Tensor:
+    """Pictures in other light, sharpness and noise. Only the `blurred` ones become unclear."""
     n, pictures = len(pictures), pictures / 255
-    blurred, covered = chance(n, blurred_share), chance(n, covered_share)
-    blur = blurring(torch.where(blurred, _between(n, 1.15, 3.2), _between(n, 0.3, 0.75)))
+    blur = blurring(torch.where(blurred, _between(n, 1.25, 3.2), _between(n, 0.3, 0.75)))
     # Below nil this sharpens: photos cropped from large originals are crisper than any rendering.
     softness = torch.where(blurred, 1.0, _between(n, -1.8, 0.9))[:, None, None]
     pictures = _relight(pictures + softness * (blur @ pictures @ blur.mT - pictures))
-    pictures = _cover(pictures, _small_patch(n) & chance(n, 0.3)[:, None, None])
-    pictures = _cover(pictures, _half(n) & covered[:, None, None])
+    pictures = _cover(pictures, _small_patch(n) & chance(n, 0.15)[:, None, None])
     noise = torch.randn_like(pictures) * _between(n, 0, 0.14)[:, None, None] ** 2
-    return 255 * (pictures + noise).clamp(0, 1), ~(blurred | covered)
+    gain = torch.where(chance(n, DARK_SHARE), _between(n, 0.06, 0.3), 1.0)[:, None, None]
+    return (255 * gain * (pictures + noise).clamp(0, 1)).round()
 
 
 def chance(n: int, share: float) -> Tensor:
@@ -62,16 +63,8 @@ def _relight(crops: Tensor) -> Tensor:
 
 def _small_patch(n: int) -> Tensor:
     pixels = torch.linspace(0, 1, SMALL)
-    rows, columns = (pixels - torch.rand(2, n, 1)).abs() < 0.06 + 0.12 * torch.rand(2, n, 1)
+    rows, columns = (pixels - torch.rand(2, n, 1)).abs() < 0.04 + 0.09 * torch.rand(2, n, 1)
     return rows[:, :, None] & columns[:, None, :]
-
-
-def _half(n: int) -> Tensor:
-    """About half of the crop, from any side."""
-    angle = (90 * torch.randint(4, (n, 1, 1)) + 8 * torch.randn(n, 1, 1)).deg2rad()
-    pixels = torch.linspace(-1, 1, SMALL)
-    depth = pixels * angle.cos() + pixels[:, None] * angle.sin()
-    return depth > _between(n, -0.2, 0.3)[:, None, None]
 
 
 def _cover(crops: Tensor, where: Tensor) -> Tensor:

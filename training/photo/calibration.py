@@ -1,50 +1,68 @@
 """Making the network as sure as it is right, on validation faces."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
-from net import Net, turnedness
+from label import HAPPINESS, NEUTRAL
+from net import OUTPUTS, Net, turnedness
 from scipy.optimize import minimize
 from scipy.special import log_softmax
-from sources import Source, load_sources
+from sources import Source
 
 from askance.labels import EXPRESSIONS
 
-IS_NEUTRAL = np.array(EXPRESSIONS) == "neutral"
+IS_NEUTRAL, IS_HAPPINESS = (np.arange(len(EXPRESSIONS)) == k for k in (NEUTRAL, HAPPINESS))
+MOST_EXPRESSIVE = 0.095  # of everyday turned faces, that may be read as neither of those two
+TURNED_DEG = 45
 
 
 @torch.no_grad()
-def calibrate(net: Net, work: Path) -> None:
-    """Fit an offset for neutral, then a temperature for frontal faces and one for profiles.
+def outputs_of(net: Net, crops: np.ndarray) -> dict[str, np.ndarray]:
+    parts = [net(part) for part in torch.tensor(crops).split(64)]
+    return {
+        name: torch.cat(own).double().numpy()
+        for name, own in zip(OUTPUTS, zip(*parts, strict=True), strict=True)
+    }
 
-    The offset undoes a lean of soft targets. London's photos show only two classes, so they have a
-    say in the temperatures alone.
+
+@torch.no_grad()
+def calibrate(net: Net, sources: dict[str, Source]) -> None:
+    """Fit offsets for neutral and happiness, then a temperature for frontal faces and for profiles.
+
+    The offsets are those that suit the labelled faces best, raised as far as everyday faces need.
+    London's photos show only two classes, so they have a say in the temperatures alone.
     """
-    sources, layer = load_sources(work, "validation"), net.reader.expression
+    layer = net.backbone.expression
     scored = {name: _score(net, sources[name]) for name in ("ferplus", "lifted", "acted", "real")}
     bias = layer.bias.double().numpy()
 
-    def loss(names: list[str], scale: float, doubt: float, offset: float) -> float:
+    def loss(names: list[str], scale: float, doubt: float, offsets: np.ndarray) -> float:
         total = 0.0
         for name in names:
             logits, turned, labels = scored[name]
-            scores = scale * ((logits - bias) * (1 - doubt * turned) + bias + offset * IS_NEUTRAL)
+            scores = scale * ((logits - bias) * (1 - doubt * turned) + bias + offsets)
             scores += 0 if name == "real" else np.log(np.bincount(labels))
             total -= log_softmax(scores, axis=1)[np.arange(len(labels)), labels].mean()
         return total
 
-    offset = minimize(lambda fit: loss(list(scored)[:-1], *fit), [1.0, 0.0, 0.0]).x[2]
-    scale, doubt = minimize(lambda fit: loss(list(scored), *fit, offset), [1.0, 0.0]).x
-    print(f"Neutral is raised by {offset:.2f}; scores × {scale:.2f}, {doubt:.0%} less in profile")
+    def shifted(fit: np.ndarray) -> float:
+        return loss(list(scored)[:-1], *fit[:2], fit[2] * IS_NEUTRAL + fit[3] * IS_HAPPINESS)
+
+    offsets = minimize(shifted, [1.0, 0.0, 0.0, 0.0]).x[2:] @ [IS_NEUTRAL, IS_HAPPINESS]
+    everyday = outputs_of(net, sources["fairface"]["crops"])
+    logits = everyday["logits"][abs(everyday["pose"][:, 0]) > TURNED_DEG] + offsets
+    is_calm = IS_NEUTRAL | IS_HAPPINESS
+    lead = logits[:, ~is_calm].max(axis=1) - logits[:, is_calm].max(axis=1)
+    offsets += max(np.quantile(lead, 1 - MOST_EXPRESSIVE), 0) * is_calm
+    scale, doubt = minimize(lambda fit: loss(list(scored), *fit, offsets), [1.0, 0.0]).x
+    print(f"Offsets {offsets[is_calm].round(2)}; scores × {scale:.2f}, {doubt:.0%} less in profile")
     layer.weight *= scale
-    layer.bias.add_(torch.tensor(offset * IS_NEUTRAL)).mul_(scale)
+    layer.bias.add_(torch.tensor(offsets)).mul_(scale)
     net.doubt_in_profile = float(doubt)
 
 
 def _score(net: Net, source: Source) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Logits, turnedness and labels of the clearly labelled faces."""
     rows = source["targets"].max(axis=1) > 0.6
-    outputs = [net(part)[:2] for part in torch.tensor(source["crops"][rows]).split(64)]
-    logits, pose = (torch.cat(column).double() for column in zip(*outputs, strict=True))
-    return logits.numpy(), turnedness(pose[:, :1]).numpy(), source["targets"][rows].argmax(axis=1)
+    outputs = outputs_of(net, source["crops"][rows])
+    turned = turnedness(torch.tensor(outputs["pose"][:, :1])).numpy()
+    return outputs["logits"], turned, source["targets"][rows].argmax(axis=1)

@@ -5,25 +5,64 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from askance.io.atomic import replacing
+from askance.io.outputs import replacing
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 WARM_UP = 0.02  # of the run
-CHECKPOINT_STEPS = 500
+CHECKPOINT_STEPS = 100
 
 
-def start(description: str, samples: int, batch: dict[str, int]) -> tuple[Path, int]:
-    """Set up a run from its command line; returns the work folder and the number of steps."""
+def start(
+    description: str, samples: int, batch_size: int, **inputs: str
+) -> tuple[argparse.Namespace, int]:
+    """Set up a run from its command line, which names `inputs` and then the work folder.
+
+    Returns the arguments and the number of steps.
+    """
     parser = argparse.ArgumentParser(description=description)
+    for name, text in inputs.items():
+        parser.add_argument(name, type=Path, help=text)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--samples", type=int, default=samples, help="faces to be shown in all")
+    parser.add_argument("--samples", type=int, default=samples, help="pictures to be shown in all")
     args = parser.parse_args()
     torch.set_default_device(DEVICE)
+    torch.set_flush_denormal(True)
     torch.manual_seed(0)
-    return args.work, args.samples // sum(batch.values())
+    return args, args.samples // batch_size
+
+
+def new_rng() -> np.random.Generator:
+    """A generator that follows the seed of the run."""
+    return np.random.default_rng(int(torch.randint(2**62, ())))
+
+
+class Muon(torch.optim.Optimizer):
+    """Steps of orthogonalised momentum for convolutions (Jordan et al. 2024), sized as AdamW's.
+
+    PyTorch's own works in bfloat16, which most processors have to emulate.
+    """
+
+    def __init__(self, filters: list[Tensor], decay: float) -> None:
+        super().__init__([{"params": filters}], {"lr": 0.0, "weight_decay": decay})
+
+    @torch.no_grad()
+    def step(self) -> None:
+        (group,) = self.param_groups
+        for weights in (each for each in group["params"] if each.grad is not None):
+            momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
+            x = weights.grad.lerp(momentum.lerp_(weights.grad, 0.05), 0.95).flatten(1)
+            x = x / (x.norm() + 1e-12)
+            for _ in range(4):
+                gram = x @ x.T
+                x = torch.addmm(
+                    x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
+                )
+            weights.mul_(1 - group["lr"] * group["weight_decay"])
+            weights.sub_(x.view(weights.shape), alpha=0.2 * group["lr"] * max(x.shape) ** 0.5)
 
 
 def descend(
@@ -37,9 +76,7 @@ def descend(
 ) -> None:
     """Lower the loss that `loss_at` gives for a new batch, at a share of the way through."""
     net.to(memory_format=torch.channels_last)
-    # Muon takes matrices, so it gets each inner convolution's weights as a view.
     filters = [p for p in net.parameters() if p.ndim == 4 and p.shape[1] > 1]
-    matrices = [_as_matrix(p.detach()) for p in filters]
     others = [p for p in net.parameters() if all(p is not f for f in filters)]
     groups = [
         {"params": [p for p in others if p.ndim > 1], "weight_decay": decay},
@@ -47,7 +84,7 @@ def descend(
     ]
     optimisers = [
         torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True),
-        torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
+        Muon(filters, decay),
     ]
     parts, done = [net, *optimisers], 0
     if checkpoint.exists():
@@ -60,8 +97,6 @@ def descend(
         share = step / steps
         net.zero_grad()
         loss_at(share).backward()
-        for matrix, weights in zip(matrices, filters, strict=True):
-            matrix.grad = None if weights.grad is None else _as_matrix(weights.grad)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate * min(share / WARM_UP, 1, 1.3 * (1 - share))
@@ -71,7 +106,7 @@ def descend(
                 torch.save({"parts": [part.state_dict() for part in parts], "step": step}, partial)
             with torch.no_grad():
                 net.eval()
-                scores = report() if step % (3 * CHECKPOINT_STEPS) == 0 or step == steps else ""
+                scores = report() if step % (5 * CHECKPOINT_STEPS) == 0 or step == steps else ""
                 net.train()
             print(f"{step}/{steps}, {time.process_time() / 60:.1f} min: {scores}", flush=True)
 
@@ -79,7 +114,3 @@ def descend(
 def trained(net: nn.Module, checkpoint: Path) -> nn.Module:
     net.load_state_dict(torch.load(checkpoint, DEVICE)["parts"][0])
     return net.eval()
-
-
-def _as_matrix(filters: Tensor) -> Tensor:
-    return filters.permute(0, 2, 3, 1).flatten(1)

@@ -1,4 +1,4 @@
-"""London's neutral photos, laid onto the head model to lend it real skin, ears, hair and necks."""
+"""Photos of resting faces, laid onto the head model to lend it real skin, ears, hair and necks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class Donor:
     """One photo, turned to the right and warped onto the `stage` view of its person's head.
 
     Pictures are log-grey. `skin` goes on past the outline; `around` is the share of each pixel
-    that shows hair or body clear of the face.
+    that shows hair or body clear of the face. One with a `pose` can be shown at that alone.
     """
 
     identity: np.ndarray
@@ -41,6 +41,7 @@ class Donor:
     uv: np.ndarray
     skin: np.ndarray
     around: np.ndarray
+    pose: tuple[float, float] | None = None
 
 
 def stage(yaw_deg: float, pitch_deg: float = 0.0) -> Placement:
@@ -119,6 +120,17 @@ def make_donor(
         1 - cv2.GaussianBlur(cv2.dilate(drawn.near_face, np.ones((9, 19))), (0, 0), 3)
     )
     return Donor(identity + change, weights, drawn.screen[:, :2], skin, around)
+
+
+def everyday_donor(model: HeadModel, grey: np.ndarray, landmarks: np.ndarray) -> Donor:
+    """A photo of a face turned to the right, which lends all but its features as they are."""
+    identity, weights, placement = model.fit(landmarks)
+    pose, shape = HeadPose.from_matrix(placement.rotation), model.shape(identity, weights)
+    uv = stage(pose.yaw_deg, pose.pitch_deg).project(shape)[:, :2]
+    seen = placement.project(shape[model.marked])[:, :2]
+    to_photo = cv2.estimateAffinePartial2D(uv[model.marked], np.ascontiguousarray(seen))[0]
+    skin = warped(log_grey(grey), cv2.transform(GRID, to_photo))
+    return Donor(identity, weights, uv, skin, np.ones_like(skin), (pose.yaw_deg, pose.pitch_deg))
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,59 @@
-"""Step 6: calibrate the trained network on the validation faces and write it as ONNX."""
+"""Step 7: calibrate the network, quantise it, and write it with its anchors."""
 
 import argparse
 import io
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
+import safetensors.numpy
 import torch
+from backbone import Backbone
 from calibration import calibrate
 from descent import trained
-from finder import Finder
-from net import Net
-from reader import BACKBONE, Reader
+from layout import CROP_SIZE
+from net import OUTPUTS, Net
+from pose_network import PoseNetwork
+from sources import Source, load_sources
 
 from askance.labels import EXPRESSIONS
 from askance.models.files import Header
-from askance.models.fitted_network import CROP_SIZE, OUTPUTS, FittedNetwork
-from askance.models.onnx_files import write_graph
+from askance.models.graph import Graph, write_graph
+from askance.models.last_layer import ANCHORS_FILE, LAST_BIAS, LAST_WEIGHT
 
 TRAINED_ON = (
-    "FER+ training faces, as they are and rendered up to full profile on ICT-FaceKit heads with "
-    f"the skin and hair of 29 people of the London Set; started from {BACKBONE}"
+    "FER+, FairFace and Pointing'04 faces, as they are and rendered up to full profile on "
+    "ICT-FaceKit heads with the skin and hair of London Set and FairFace people; started from "
+    "photo 2"
 )
+ANCHORS = {
+    "ferplus": 250,
+    "lifted": 700,
+    "acted": 300,
+    "real": 300,
+    "fairface": 350,
+    "pointing": 100,
+}
+N_TYPICAL = 40  # faces of each source, which set the range of each layer's integers
 
 
-def to_onnx(net: Net) -> bytes:
-    """The graph, with its large weights stored as float16 and widened when it is loaded."""
+class RowByRow(torch.nn.Module):
+    """A linear layer that sums in one order, which a matrix product changes with the batch."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return (x[:, None] * self.weight).sum(2) + self.bias
+
+
+def to_onnx(net: Net) -> onnx.ModelProto:
+    net.pose.head = RowByRow(net.pose.head)
+    for name in ("expression", "units", "defects"):
+        setattr(net.backbone, name, RowByRow(getattr(net.backbone, name)))
     written = io.BytesIO()
     torch.onnx.export(
         net,
@@ -39,35 +67,88 @@ def to_onnx(net: Net) -> bytes:
         dynamo=False,
     )
     model = onnx.load_from_string(written.getvalue())
-    graph = model.graph
-    graph.output[0].type.tensor_type.shape.dim[1].dim_param = "classes"
-    for tensor in graph.initializer:
-        name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
-        if name.startswith("reader.expression"):  # the layer that `Network.fit` replaces
-            tensor.name = name.removeprefix("reader.")
-            graph.node.insert(0, onnx.helper.make_node("Identity", [tensor.name], [name]))
-        elif values.size > 30_000:
-            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            widen = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-            graph.node.insert(0, widen)
-    onnx.checker.check_model(model)
-    return model.SerializeToString()
+    model.graph.output[0].type.tensor_type.shape.dim[1].dim_param = "classes"
+    return model
+
+
+def quantised(model: onnx.ModelProto, crops: np.ndarray) -> onnx.ModelProto:
+    """The model with 8-bit convolutions, but for its heads, which `Network.fit` may replace.
+
+    Weights keep to 7 bits, so that no processor's sums saturate and all give the same numbers.
+    """
+    from onnxruntime import quantization
+
+    class Typical(quantization.CalibrationDataReader):
+        batches: Iterator = ({"crops": part} for part in np.array_split(crops, len(crops) // 8))
+
+        def get_next(self) -> dict | None:
+            return next(self.batches, None)
+
+    layers = (
+        "/backbone/conv1",
+        "/backbone/MaxPool",
+        "/backbone/Relu",
+        "/backbone/layer",
+        "/backbone/layout/layout.1",
+        "/pose/layers",
+    )
+    with TemporaryDirectory() as folder:
+        quantization.quantize_static(
+            model,
+            path := Path(folder, "quantised.onnx"),
+            Typical(),
+            nodes_to_quantize=[
+                node.name for node in model.graph.node if node.name.startswith(layers)
+            ],
+            op_types_to_quantize=["Conv", "Gemm", "Add", "Relu", "MaxPool"],
+            per_channel=True,
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
+        )
+        model = onnx.load(path)
+    model.ClearField("metadata_props")
+    model.graph.ClearField("value_info")
+    for tensor in model.graph.initializer:
+        if tensor.name.startswith("backbone.expression"):
+            name, tensor.name = tensor.name, tensor.name.removeprefix("backbone.")
+            model.graph.node.insert(0, onnx.helper.make_node("Identity", [tensor.name], [name]))
+    return model
+
+
+def anchors_of(graph: Graph, net: Net, sources: dict[str, Source]) -> dict[str, np.ndarray]:
+    """What `Network.fit` rehearses: features in 8 bits, their poses, and the last layer."""
+    outputs = graph.outputs(np.vstack([sources[name]["crops"][:n] for name, n in ANCHORS.items()]))
+    step = abs(outputs["features"]).max(axis=0) / 127 + 1e-9
+    layer = net.backbone.expression
+    return {
+        "features": np.rint(outputs["features"] / step).astype(np.int8),
+        "step": np.float32(step),
+        "pose": np.float16(outputs["pose"][:, :2]),
+        LAST_WEIGHT: layer.weight.detach().contiguous().numpy(),
+        LAST_BIAS: layer.bias.detach().numpy(),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("output", type=Path, help="the .onnx file to write")
+    parser.add_argument("output", type=Path, help="the folder for photo.onnx and its anchors")
     args = parser.parse_args()
-    net = Net(
-        trained(Finder(), args.work / "finder.pt"), trained(Reader(), args.work / "reader.pt")
-    )
-    net.eval()
-    calibrate(net, args.work)
-    for parameter in net.reader.expression.parameters():  # scikit-learn keeps classes sorted
+    pose, backbone = args.work / "pose.pt", args.work / "backbone.pt"
+    net = Net(trained(PoseNetwork(), pose), trained(Backbone(), backbone)).eval()
+    calibrate(net, load_sources(args.work, "validation"))
+    for parameter in net.backbone.expression.parameters():  # scikit-learn keeps classes sorted
         parameter.data = parameter.data[np.argsort(EXPRESSIONS)]
-    header = Header(FittedNetwork.method, sorted(EXPRESSIONS), {}, "photo", "2", TRAINED_ON)
-    write_graph(args.output, header, to_onnx(net))
+    sources = load_sources(args.work, "train")
+    typical = np.vstack([source["crops"][:N_TYPICAL] for source in sources.values()])
+    content = quantised(
+        to_onnx(net), np.random.default_rng(0).permutation(typical)
+    ).SerializeToString()
+    header = Header(Graph.method, sorted(EXPRESSIONS), {}, "photo", "3", TRAINED_ON)
+    write_graph(args.output / "photo.onnx", header, content)
+    anchors = anchors_of(Graph(header, content), net, sources)
+    (args.output / ANCHORS_FILE.name).write_bytes(safetensors.numpy.save(anchors))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from scipy.optimize import nnls
 from scipy.spatial import KDTree
 
-from askance.datasets.action_units import draw_expression, draw_habits
+from askance.datasets.action_units import draw_expression, draw_habits, unit_matrix
 
 N_IDENTITY = 30  # later modes move the face by less than 0.1 mm
 EXPRESSION_SPREAD = 0.2  # the prior on a blendshape's weight
@@ -61,7 +61,7 @@ class HeadModel:
         self.landmarks = self.mean[self.marked]
         self._mirror_order = KDTree(self.landmarks).query(self.landmarks * (-1, 1, 1))[1]
         self.resting = np.mean([place(self.landmarks, s).unproject(s) for s in resting], axis=0)
-        self.creases = self._creases()
+        self.creases, self.to_units = self._creases(), unit_matrix(self.names)
 
         self._weight = 1 / np.outer(LANDMARK_ERROR, [1, 1, DEPTH_ERROR]).ravel()
         self._a, self._b = (
@@ -102,11 +102,12 @@ class HeadModel:
 
     def act(self, expression: str, rng: np.random.Generator) -> np.ndarray:
         """Blendshape weights for one person's try at an expression, and their habits."""
-        posed, habits = draw_expression(expression, rng), draw_habits(rng)
-        posed, habits = (
-            np.array([drawn.get(name, 0) for name in self.names]) for drawn in (posed, habits)
-        )
+        posed, habits = map(self.weights, (draw_expression(expression, rng), draw_habits(rng)))
         return rng.uniform(0.85, 1.2) * posed + rng.uniform(0, 0.7) * habits
+
+    def weights(self, drawn: dict[str, float]) -> np.ndarray:
+        """Weights by name as a vector. A name with no side stands for both."""
+        return np.array([drawn.get(n, drawn.get(n.split("_")[0], 0.0)) for n in self.names])
 
     def _creases(self) -> np.ndarray:
         """How much each blendshape lightens each vertex, by turning it to or from a high lamp."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-SMALL = 48  # pixels a side of what the finder and the reader see
+SMALL = 48  # pixels a side of what the pose network and the backbone see
 
 
 def blurring(sigma: Tensor) -> Tensor:

@@ -1,58 +1,71 @@
-"""Step 3: render faces at every pose, framed by the detector, into views_SPLIT.npz.
+"""Step 4: render faces at every pose, framed by the detector, into views_SPLIT.npz.
 
-Each file holds `crops` (n, 96, 96), `targets` (n, 7), `places` (n, 6), `found`, `face` (the row of
-faces.npz, or -1) and `kind`:
+Each file holds `crops` (n, 96, 96), `targets` (n, 7), `units` (n, 18), `places` (n, 6), `found`,
+`face` (the row of faces.npz, or -1) and `kind`:
 
-- lifted: the shape and features of FER+ faces on a London head;
-- acted: a London head moved by action units, mostly with the folds of FER+ faces;
-- plain: an untextured head moved by action units;
+- lifted: the shape and features of real faces on another person's head;
+- acted: a person's head moved by an expression's action units, mostly with FER+ faces' folds;
+- moved: a person's head moved by any action units;
+- plain: an untextured head moved by an expression's action units;
 - real: a London photo before another backdrop.
 
 A place is yaw, pitch and roll in degrees, then the features' middle (right and down from the
 crop's, in half sides) and the log of their size. It is NaN where unknown. places.npy holds those
-of faces.npz.
+of the real faces that MediaPipe measured, in their whole pictures.
 """
 
 import argparse
 import logging
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from casting import Casting
-from framing import LOT, features_in, mixed_views, unchanged_views
-from prepare import FER_SIZE
+from framing import BATCH, features_in, mixed_views, turned_views
+from prepare import as_columns
 
-from askance.faces.square import Square
+from askance.detection.square import Square
+from askance.io.outputs import replacing
 from askance.progress import progress
 from askance.workers import Workers
 
 
-def write(path: Path, draw: partial, lots: list) -> None:
-    drawn = progress(Workers().map(draw, lots), path.stem, len(lots))
-    rows = [row for lot in drawn for row in lot]
-    np.savez(path, **{name: np.array([row[name] for row in rows]) for name in rows[0]})
+def write(path: Path, draw: partial, batches: Sequence) -> None:
+    """Draw the batches that a stopped run has not left, then join them all."""
+    parts = [path.with_suffix("") / f"{number}.npz" for number in range(len(batches))]
+    pending = [
+        (part, batch) for part, batch in zip(parts, batches, strict=True) if not part.exists()
+    ]
+    drawn = progress(Workers().map(draw, (batch for _, batch in pending)), path.stem, len(pending))
+    for (part, _), rows in zip(pending, drawn, strict=True):
+        with replacing(part) as unfinished:
+            np.savez(unfinished, **as_columns(rows))
+    loaded = [dict(np.load(part)) for part in parts]
+    np.savez(path, **{name: np.concatenate([each[name] for each in loaded]) for name in loaded[0]})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("face_model", type=Path, help="ICT-FaceKit as an .npz")
+    parser.add_argument("yunet", type=Path, help="YuNet's ONNX file")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--views", type=int, default=150_000, help="for training")
+    parser.add_argument("--views", type=int, default=70_000, help="for training")
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    for split, count in (("train", args.views), ("validation", args.views // 25)):
+    for split, count in (("train", args.views), ("validation", args.views // 20)):
         casting = Casting(args.face_model, args.work, split)
-        write(args.work / f"views_{split}.npz", partial(mixed_views, casting), range(count // LOT))
+        draw = partial(mixed_views, casting, args.yunet)
+        write(args.work / f"views_{split}.npz", draw, range(count // BATCH))
 
-    whole = Square(FER_SIZE / 2, FER_SIZE / 2, FER_SIZE)
-    features = [features_in(whole, placement) for placement in casting.placements]
-    np.save(args.work / "places.npy", np.hstack([casting.angles, features]))
+    real, sides = casting.faces, map(len, casting.faces.pictures)
+    wholes = (Square(side / 2, side / 2, side) for side in sides)
+    features = list(map(features_in, wholes, real.placements))
+    np.save(args.work / "places.npy", np.hstack([real.angles, features]))
     faces = np.load(args.work / "faces.npz")
-    is_test = np.char.endswith(faces["split"], "Test") & (faces["votes"].max(axis=1) > 5)
-    lots = np.array_split(np.flatnonzero(is_test & np.isfinite(casting.angles[:, 0])), 10)
-    for name, yaws in (("test", (60, 90)), ("test_frontal", (0, 10))):
-        write(args.work / f"views_{name}.npz", partial(unchanged_views, casting, yaws), lots)
+    tested = np.flatnonzero(np.char.endswith(faces["split"], "Test") & (faces["votes"].max(1) > 5))
+    batches = np.array_split(tested[np.isfinite(casting.yaws[tested])], 10)
+    write(args.work / "views_test.npz", partial(turned_views, casting, args.yunet), batches)
 
 
 if __name__ == "__main__":

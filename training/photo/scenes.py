@@ -1,7 +1,7 @@
 """Pictures of a head at any pose: lifted from photos, acted by a donor, or plain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ class Picture:
 
     rgb: np.ndarray
     landmarks: np.ndarray | None
+    nearness: np.ndarray | None = None
 
 
 class Studio:
@@ -70,6 +71,8 @@ class Studio:
         if varied:
             identity += rng.normal(0, 0.3, N_IDENTITY)
             weights = weights * rng.uniform(0.9, 1.35)
+        if donor.pose:  # the photo's own outline stays in the picture
+            identity = donor.identity
         painted = self._is_mouth | (self._is_teeth & (rng.random() < 0.3))
         share = self._share()
         share[self._is_teeth | self._is_eye] = 1
@@ -96,7 +99,7 @@ class Studio:
         What those have in common, less what resting faces have, gives it their folds and wrinkles.
         """
         rng = self.rng
-        likeness = rng.uniform(0.5, 1)
+        likeness = 1 if donor.pose else rng.uniform(0.5, 1)
         identity = likeness * donor.identity
         identity += np.sqrt(1 - likeness**2) * rng.normal(0, 0.8, N_IDENTITY)
         weights, folds = donor.weights * rng.random() + acted, np.zeros_like(self._upper)
@@ -118,6 +121,24 @@ class Studio:
         backdrop = self.rng.choice([0, 255, self.rng.uniform(0, 255)])
         grey = np.where(owner < 0, backdrop, shade * self.rng.uniform(160, 255))
         return Picture(_develop([grey] * 3), screen[self.model.marked])
+
+    def with_glasses(self, picture: Picture, pose: Pose) -> Picture:
+        """Rims, a bridge and arms, drawn wherever the head does not hide them."""
+        rng, turn = self.rng, np.linspace(0, 2 * np.pi, 160)
+        ring = np.column_stack([np.cos(turn), np.sin(turn)])
+        ring = np.sign(ring) * abs(ring) ** rng.uniform(0.45, 1) * rng.uniform((22, 13), (27, 22))
+        rim = np.column_stack([np.add(ring, (33, rng.uniform(28, 35))), 113 - 0.2 * ring[:, 0]])
+        hinge = rim[ring.sum(axis=1).argmax()]
+        lines = ((0, 38, 118), rim[80]), (hinge, (72, 38, 95)), ((72, 38, 95), (82, 30, 10))
+        half = np.vstack([rim, *(np.linspace(*ends, 80) for ends in lines)])
+        points = stage(*pose).project(np.vstack([half, half * (-1, 1, 1)]))
+        columns, rows = np.rint(points[:, :2]).astype(int).clip(0, SIDE - 1).T
+        shown = ~(picture.nearness[rows, columns] > points[:, 2] + 6)
+        frame = np.zeros((SIDE, SIDE), np.float32)
+        frame[rows[shown], columns[shown]] = 1
+        cover = cv2.GaussianBlur(frame, (0, 0), rng.uniform(0.6, 1.1)) * rng.uniform(1, 5)
+        rgb = picture.rgb + cover.clip(0, 1)[..., None] * (180 * rng.random() ** 3 - picture.rgb)
+        return replace(picture, rgb=rgb.astype(np.uint8))
 
     def backdrop(self) -> np.ndarray:
         """Mostly a studio's even wall of any tone, sometimes blotchy like a room."""
@@ -150,11 +171,13 @@ class Studio:
         tone = local_mean(skin, seen * (1 - stack.painted), 11)
         skin += stack.painted * (tone + stack.paint * rng.uniform(0.7, 1.2) - skin)
         skin += (1 - stack.painted) * rng.uniform(0.2, 0.8) * stack.creases.clip(-0.7, 0.3)
-        skin += rng.uniform(0, 0.6) * (self._lamp(stack.nearness, 0.6) - 0.7)
+        if not donor.pose:
+            skin += rng.uniform(0, 0.6) * (self._lamp(stack.nearness, 0.6) - 0.7)
         behind = self.backdrop()
         behind += donor.around * (np.exp(donor.skin) - 12 - behind)
         grey = np.exp(skin) - 12
-        return Picture(_develop([np.where(seen, grey * c, behind) for c in TINT]), stack.landmarks)
+        rgb = _develop([np.where(seen, grey * c, behind) for c in TINT])
+        return Picture(rgb, stack.landmarks, stack.nearness)
 
     def _lamp(self, nearness: np.ndarray, spread: float) -> np.ndarray:
         """How squarely a lamp near the camera lights each pixel."""

@@ -1,1 +1,1 @@
-"""From input to Readings: tracks, smoothing, pictures."""
+"""The `Session`, and the loops over it that `analyze` and `predict` are."""

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 from matplotlib import cbook
 
-from askance.analysis.analyze import analyze
-from askance.analysis.depth_picture import explain
-from askance.analysis.depth_reader import DepthReader
-from askance.analysis.overlay import draw_readings
+from askance.analysis.reading import as_reading, rows_of
+from askance.analysis.session import Session
 from askance.datasets.demo_head import demo_head
+from askance.drawing.annotate import save_drawing
+from askance.drawing.depth_picture import explain
+from askance.drawing.overlay import draw_result
 from askance.geometry.pose import HeadPose
 from askance.geometry.sensor import KINECT, place_head, render_depth, sense
-from askance.io.depth import to_metres
+from askance.inputs.frame import IN_MEMORY, Frame
 from askance.io.photos import read_photo
 from askance.io.sources import DepthFrame
-from askance.models.cloud_model import CloudModel
-from askance.models.registry import load_model
+from askance.labels import EXPRESSIONS
 
 _SWEEP = {
     "surprise": HeadPose(-90, 0),
@@ -41,27 +41,32 @@ def simulated_frame(expression: str, pose: HeadPose, seed: int = 0) -> DepthFram
 
 def sweep_lines(folder: Path) -> Iterator[str]:
     """Read the head at each pose, with no hints, and save the picture of each reading."""
-    model = load_model("depth")
-    assert isinstance(model, CloudModel)
+    session = Session(model="depth")
+    options = session.options
     yield "A generated head in simulated depth frames:"
     yield "  shown      yaw pitch   read          p  yaw pitch"
-    for number, (expression, pose) in enumerate(_SWEEP.items(), 1):
-        face = DepthReader(model).read(to_metres(simulated_frame(expression, pose)))[0]
-        assert face.pose is not None
-        explain(face, model).savefig(folder / f"{number}-{expression}.png")
-        label, probability = model.classes_[face.probabilities.argmax()], face.probabilities.max()
-        read = f"{label:<10}{probability:5.2f}{_angles(face.pose)}"
+    for path, (expression, pose) in zip(picture_paths(folder), _SWEEP.items(), strict=False):
+        (result,) = session.run([Frame(IN_MEMORY).holding(simulated_frame(expression, pose))])
+        face, scores = result.faces[0], result.faces[0].outputs["scores"]
+        save_drawing(explain(face, options.model, options.labels), path)
+        read = f"{options.labels[scores.argmax()]:<10}{scores.max():5.2f}{_angles(face.pose)}"
         yield f"  {expression:<9}{_angles(pose)}   {read}"
 
 
 def photo_lines(folder: Path, detector: Path | None) -> Iterator[str]:
     """Read the portrait that Matplotlib ships, and save it with the reading drawn on."""
     photo = read_photo(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
-    readings = list(analyze(photo, detector=detector))
-    draw_readings(photo.pixels, readings).save(folder / "photo.png")
+    (result,) = Session(detector=detector).run([Frame(IN_MEMORY).holding(photo)])
+    save_drawing(draw_result(photo.pixels, result, EXPRESSIONS), picture_paths(folder)[-1])
     yield "A real photo (Grace Hopper, from Matplotlib's samples):"
-    for row in readings:
+    for row in map(as_reading, rows_of(result, EXPRESSIONS)):
         yield f"  {row.message or f'{row.expression} {row.confidence:.2f}, yaw {row.yaw_deg:z.0f}'}"
+
+
+def picture_paths(folder: Path) -> list[Path]:
+    """The files that the demo writes."""
+    names = [f"{number}-{expression}" for number, expression in enumerate(_SWEEP, 1)]
+    return [folder / f"{name}.png" for name in (*names, "photo")]
 
 
 def _angles(pose: HeadPose) -> str:

@@ -3,9 +3,9 @@
 import atexit
 import gc
 import logging
+import os
 import pkgutil
 import sys
-import threading
 
 import typer
 
@@ -13,13 +13,15 @@ from askance import __version__
 from askance.errors import InputError, UsageError
 
 COMMANDS = ("demo", "predict", "train", "evaluate", "synth", "render", "info")
-_START_S = 2.0
+_OBJECTS_A_COLLECTION = 100_000  # imports make many objects and no garbage
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a subcommand. Exit status: 0, 1 if input could not be read, 2 for a wrong call."""
     if arguments is None:  # the process is ours
-        _start_without_collecting()
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        atexit.register(gc.freeze)
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # --jobs says how many cores to use
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -41,15 +43,6 @@ def main(arguments: list[str] | None = None) -> None:
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
-
-
-def _start_without_collecting() -> None:
-    """Spare a short run the garbage collector: imports make many objects and no garbage."""
-    gc.disable()
-    restart = threading.Timer(_START_S, gc.enable)  # trimesh's meshes are freed only by it
-    restart.daemon = True
-    restart.start()
-    atexit.register(gc.freeze)
 
 
 def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:

@@ -16,9 +16,10 @@ def demo(
     detector: Detector = None,
 ) -> None:
     """Read a generated head from profile to profile, then a real photo."""
-    from askance.analysis.demonstration import photo_lines, sweep_lines
+    from askance.analysis.demonstration import photo_lines, picture_paths, sweep_lines
+    from askance.io.outputs import DRAWING, check_outputs
 
-    output.mkdir(parents=True, exist_ok=True)
+    check_outputs((path, DRAWING) for path in picture_paths(output))
     for line in chain(sweep_lines(output), photo_lines(output, detector)):
         print(line, flush=True)
     print(f"The pictures are in {output}")

@@ -12,7 +12,6 @@ def info(
 ) -> None:
     """Show a model's classes, settings and what it was trained on."""
     from askance.io.files import INPUTS_OF
-    from askance.models.files import FORMAT_VERSION
     from askance.models.registry import load_model
 
     estimator = load_model(model)
@@ -25,7 +24,7 @@ def info(
         "classes": ", ".join(map(str, header.classes)),
         "settings": ", ".join(f"{name}={value}" for name, value in header.settings.items()),
         "trained on": header.trained_on,
-        "format": FORMAT_VERSION,
+        "format": estimator.format_,
     }
     for name, fact in facts.items():
         print(f"{name + ':':<12}{fact}")

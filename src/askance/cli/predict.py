@@ -1,5 +1,6 @@
 """`askance predict`."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,10 +15,11 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 def predict(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT", help="Files, folders and manifests.")
+        list[str], typer.Argument(metavar="INPUT", help="Files, folders and manifests.")
     ],
     output: Annotated[
-        Path | None, _option("FILE", "Write the table to a .csv or .jsonl file.", "-o", "--output")
+        Path | None,
+        _option("FILE", "Write the table to a .csv, .tsv or .jsonl file.", "-o", "--output"),
     ] = None,
     model: Annotated[
         str | None, _option("NAME|FILE", "depth, photo, photo-sparse or your own model.")
@@ -25,12 +27,12 @@ def predict(
     annotate: Annotated[
         Path | None, _option("DIR", "Write pictures, videos and timelines of the readings.")
     ] = None,
-    summary: Annotated[Path | None, _option("FILE", "Write a row for each track.")] = None,
+    summary: Annotated[Path | None, _option("FILE", "Write a row for each person.")] = None,
     intrinsics: Annotated[
         str | None, _option("FILE|fx,fy,cx,cy", "The camera of the depth frames.")
     ] = None,
     depth_scale: Annotated[
-        float | None, _option("UNITS_PER_METRE", "By default 1000, or 1 for floats in metres.")
+        float | None, _option("UNITS_PER_METRE", "By default the recording's own, or else 1000.")
     ] = None,
     cropped: Cropped = False,
     detector: Detector = None,
@@ -38,6 +40,11 @@ def predict(
         float | None, _option("FPS", "Track people through the files of each folder.")
     ] = None,
     every: Annotated[int, _option("N", "Read every Nth frame of a video or sequence.")] = 1,
+    start: Annotated[float | None, _option("SECONDS", "Read from this time on.")] = None,
+    end: Annotated[float | None, _option("SECONDS", "Read up to this time.")] = None,
+    people: Annotated[
+        int | None, _option("N", "Join each recording's tracks into this many people.")
+    ] = None,
     smooth: Annotated[
         float | None, _option("SECONDS", "Average each track's scores over this window.")
     ] = None,
@@ -51,22 +58,12 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Read every face in scans, depth frames, photos and videos into a table."""
-    from askance.analysis.options import Options
-    from askance.analysis.tabulate import tabulate
+    named = {name: value for name, value in locals().items() if name != "inputs"}
+    from askance.analysis.predict import predict
+    from askance.options import Options
     from askance.workers import Workers
 
-    options = Options(
-        model=model,
-        intrinsics=intrinsics,
-        depth_scale=depth_scale,
-        cropped=cropped,
-        detector=detector,
-        sequence=sequence,
-        every=every,
-        smooth=smooth,
-        baseline=baseline,
-        prior=prior,
-        annotate=annotate.absolute() if annotate else None,
-    )
-    counts = tabulate(inputs, options, Workers(jobs, scheduler), output, summary)
+    options = Options(**{field.name: named[field.name] for field in fields(Options)})
+    files = {"output": output, "summary": summary, "annotate": annotate}
+    counts = predict(inputs, options, Workers(jobs, scheduler), **files, named=named)
     raise typer.Exit(1 if counts["error"] else 0)

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from askance.cli.options import Cropped, DatasetPath, Detector, Jobs, Scheduler, Settings
-from askance.errors import UsageError
-from askance.models.registry import METHODS, new_model
+from askance.models.registry import METHODS, SHIPPED, new_model
 
 
 def train(
@@ -25,15 +24,15 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Train a model on your own labelled faces."""
+    from askance.analysis.training import fit_on_dataset
     from askance.datasets.load import load_dataset
-    from askance.datasets.training import fit_on_dataset
+    from askance.io.outputs import MODEL, check_outputs
     from askance.workers import Workers
 
     model, workers = new_model(method, settings or ()), Workers(jobs, scheduler)
     if "n_jobs" in model.get_params():
         model.set_params(n_jobs=jobs)
-    if output.is_dir() or output.resolve() == dataset.resolve():
-        raise UsageError(f"the model needs a file name of its own; got '{output}'")
+    check_outputs([(output, MODEL)], [*SHIPPED.values(), *filter(None, [dataset, detector])])
     output.parent.mkdir(parents=True, exist_ok=True)
     TemporaryFile(dir=output.parent).close()  # so that a read-only folder shows before training
     work_dir = output.with_name(f".{output.name}.work")

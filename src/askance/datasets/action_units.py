@@ -4,7 +4,11 @@ The core units follow the Facial Action Coding System's prototypes. The styles a
 own: real resting faces are not blank, smiles may show teeth, and disgust and fear part the lips.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from askance.labels import UNIT_NUMBERS
 
 # Action unit: {blendshape, without its side: weight at full strength}.
 _BLENDSHAPES: dict[int, dict[str, float]] = {
@@ -80,6 +84,21 @@ _HABITS: _Units = dict.fromkeys(_BLENDSHAPES, (0.25, 0.0, 0.22)) | {
     26: (0.2, 0.0, 0.08),
     43: (0.2, 0.2, 1.0),
 }
+# The shapes that a mouth passes through in speech, each with its share.
+_SPEECH: list[tuple[float, _Units]] = [
+    (0.35, {26: (1, 0.1, 0.4), 16: (0.7, 0.1, 0.5), 10: (0.3, 0.05, 0.25)}),
+    (0.25, {26: (0.9, 0.05, 0.3), 18: (0.9, 0.3, 1.1), 22: (0.8, 0.2, 0.9)}),
+    (0.2, {26: (0.8, 0.03, 0.2), 16: (1, 0.2, 0.6), 20: (0.6, 0.05, 0.3), 10: (0.5, 0.05, 0.25)}),
+    (0.2, {28: (0.9, 0.3, 1.2), 24: (0.5, 0.1, 0.5), 26: (0.3, 0.03, 0.15)}),
+]
+# No blendshape parts the lips alone (unit 25); these do so in passing.
+_LIPS_APART = {
+    "jawOpen": 3.0,
+    "mouthLowerDown": 0.9,
+    "mouthUpperUp": 0.9,
+    "mouthFunnel": 0.7,
+    "mouthClose": -3.0,
+}
 NEEDED_BLENDSHAPES = frozenset(name for shapes in _BLENDSHAPES.values() for name in shapes)
 
 
@@ -92,6 +111,30 @@ def draw_expression(label: str, rng: np.random.Generator) -> dict[str, float]:
 def draw_habits(rng: np.random.Generator) -> dict[str, float]:
     """The small movements of a resting face, and sometimes shut eyes."""
     return _draw(_HABITS, rng)
+
+
+def draw_speech(rng: np.random.Generator) -> dict[str, float]:
+    """A moment of speech."""
+    shares, shapes = zip(*_SPEECH, strict=True)
+    return _draw(shapes[rng.choice(len(shapes), p=shares)], rng)
+
+
+def draw_units(rng: np.random.Generator) -> dict[str, float]:
+    """One to three action units that need not belong together."""
+    chosen = rng.choice(list(_BLENDSHAPES), rng.integers(1, 4), replace=False)
+    return _draw(dict.fromkeys(chosen.tolist(), (1, 0.3, 1.1)), rng)
+
+
+def unit_matrix(blendshapes: Sequence[str]) -> np.ndarray:
+    """The matrix that takes weights of the named blendshapes to strengths of `ACTION_UNITS`."""
+    stems = np.array([name.split("_")[0] for name in blendshapes])
+    matrix = np.zeros((len(stems), len(UNIT_NUMBERS)))
+    for column, unit in enumerate(UNIT_NUMBERS):
+        shapes = _BLENDSHAPES.get(unit, {})
+        factors = {name: 1 / (full * len(shapes)) for name, full in shapes.items()} or _LIPS_APART
+        for name, factor in factors.items():
+            matrix[stems == name, column] = factor / max(np.sum(stems == name), 1)
+    return matrix
 
 
 def _draw(units: _Units, rng: np.random.Generator) -> dict[str, float]:

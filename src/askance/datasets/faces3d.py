@@ -4,12 +4,13 @@ import numpy as np
 
 from askance.datasets.dataset import Dataset, Sample
 from askance.errors import InputError, NoFace
-from askance.faces.clouds import depth_cloud, face_in_scan, faces_in_depth, scan_mesh
 from askance.geometry.face_cloud import FaceCloud
 from askance.geometry.views import FaceMesh
 from askance.io.files import read_file
 from askance.io.intrinsics import to_intrinsics
 from askance.io.sources import DepthFrame, Scan
+from askance.locator.clouds import depth_cloud, faces_in_scan, scan_mesh, with_given
+from askance.locator.locate import Locator
 from askance.progress import progress
 from askance.workers import ALONE, Workers
 
@@ -51,11 +52,15 @@ def _read(sample: Sample) -> Scan | DepthFrame:
 
 
 def _scan_mesh(scan: Scan, sample: Sample) -> FaceMesh:
-    return scan_mesh(scan, face_in_scan(scan, sample.eyes, sample.pose), sample.subject)
+    return scan_mesh(scan, faces_in_scan(scan, sample.eyes, sample.pose)[0], sample.subject)
 
 
 def _frame_cloud(frame: DepthFrame, sample: Sample) -> FaceCloud:
     camera = to_intrinsics(frame.intrinsics)
-    face = faces_in_depth(frame.depth, camera, sample.eyes, sample.pose)[0]
-    cloud = depth_cloud(frame.depth, camera, face)
+    faces = with_given(
+        Locator().detect(frame) if sample.eyes is None else [], sample.eyes, sample.pose
+    )
+    if not faces:
+        raise NoFace("nothing in the frame fits a face")
+    cloud = depth_cloud(frame.depth, camera, faces[0])
     return FaceCloud(cloud.points, cloud.eyes, cloud.pose, sample.subject)

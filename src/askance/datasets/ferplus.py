@@ -22,7 +22,8 @@ from askance.io.sources import Photo
 from askance.labels import EXPRESSIONS
 
 Parsed = TypeVar("Parsed")
-_PICTURES, _VOTES = "fer2013.csv", "fer2013new.csv"
+_PICTURE_TABLES = ("fer2013.csv", "icml_face_data.csv")  # Kaggle has it under both names
+_VOTES = "fer2013new.csv"
 _SIDE = 48
 _OWN_LABELS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")
 _SPLITS = ("Training", "PublicTest", "PrivateTest")
@@ -31,7 +32,7 @@ _HALF_THE_VOTES = 5
 
 def is_ferplus(path: Path) -> bool:
     """Whether the path is one of the two tables, or a folder with one."""
-    return any(path.name == name or (path / name).is_file() for name in (_PICTURES, _VOTES))
+    return any(path.name == name or (path / name).is_file() for name in (*_PICTURE_TABLES, _VOTES))
 
 
 def load_ferplus(path: Path) -> Dataset:
@@ -40,16 +41,17 @@ def load_ferplus(path: Path) -> Dataset:
     With no table of votes, all faces, under FER2013's own labels.
     """
     folder = path if path.is_dir() else path.parent
-    if not (folder / _PICTURES).is_file():
-        raise InputError(f"the FER+ votes need their pictures, {_PICTURES}, in {folder}")
-    rows = _read_table(folder / _PICTURES, ("usage", "emotion", "pixels"), _picture)
+    tables = [path] if path.name in _PICTURE_TABLES else [folder / name for name in _PICTURE_TABLES]
+    if (pictures := next(filter(Path.is_file, tables), None)) is None:
+        raise InputError(f"the FER+ votes need their pictures, {_PICTURE_TABLES[0]}, in {folder}")
+    rows = _read_table(pictures, ("usage", "emotion", "pixels"), _picture)
     labels: list[str | None] = [label for _, label, _ in rows]
     database = "FER+" if (folder / _VOTES).is_file() else "FER2013"
     if database == "FER+":
         votes = _read_table(folder / _VOTES, ("usage", *EXPRESSIONS), _majority)
         if [usage for usage, _ in votes] != [usage for usage, _, _ in rows]:
             raise InputError(
-                f"{_VOTES} must follow {_PICTURES} row for row, but their usage columns differ "
+                f"{_VOTES} must follow {pictures.name} row for row, but their usage columns differ "
                 f"({len(votes):,} and {len(rows):,} rows): is one cut off or sorted?"
             )
         labels = [label for _, label in votes]

@@ -1,11 +1,10 @@
 """A folder with one subfolder for each class."""
 
-import logging
 from pathlib import Path
 
 from askance.datasets.dataset import Dataset, Sample
 from askance.errors import InputError
-from askance.io.files import find_files, is_video
+from askance.io.files import find_files, is_recording, report_skipped
 from askance.labels import EXPRESSIONS, canonical_label
 
 
@@ -16,11 +15,12 @@ def is_class_folders(path: Path) -> bool:
 
 def load_class_folders(folder: Path) -> Dataset:
     """Every photo, scan or depth frame below a subfolder, labelled by that subfolder's name."""
-    files, n_strays = find_files(folder)
+    files, skipped = find_files(folder)
     samples = []
     for path in files:
         top, *below = path.relative_to(folder).parts
-        if not below or is_video(path):
+        if not below or is_recording(path):
+            skipped.append(path)
             continue
         label = canonical_label(top)
         if label not in EXPRESSIONS and len(below) > 1 and canonical_label(below[0]) in EXPRESSIONS:
@@ -28,6 +28,5 @@ def load_class_folders(folder: Path) -> Dataset:
         samples.append(Sample(path, label))
     if not samples:
         raise InputError(f"the subfolders of {folder} hold no photos, scans or depth frames")
-    if n_skipped := n_strays + len(files) - len(samples):
-        logging.getLogger("askance").info("%s: skipped %d other files", folder, n_skipped)
+    report_skipped(folder, skipped)
     return Dataset(folder.resolve().name, tuple(sorted(samples, key=lambda s: s.expression)))

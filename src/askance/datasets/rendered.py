@@ -14,7 +14,8 @@ from askance.datasets.manifest import MANIFEST_NAME, POSE_COLUMNS
 from askance.datasets.shading import ShadedFace
 from askance.errors import InputError, NoFace, UsageError
 from askance.geometry.pose import HeadPose
-from askance.io.atomic import replacing
+from askance.io.files import files_read
+from askance.io.outputs import replacing
 from askance.io.tables import table_file
 from askance.progress import progress
 from askance.workers import Workers
@@ -75,14 +76,14 @@ def _write_scan(
     except (InputError, NoFace) as error:
         return error
     for path, pose in zip(paths, poses, strict=True):
-        with replacing(folder / path) as unfinished:
-            face.view(pose, size).save(unfinished, compress_level=1)
+        if not (folder / path).exists():
+            with replacing(folder / path) as unfinished:
+                face.view(pose, size).save(unfinished, compress_level=1)
     return paths
 
 
 def _folder_name(sample: Sample, size: int) -> str:
     """The scan's name, and a digest of all that its pictures depend on."""
-    changed = sample.path.stat().st_mtime_ns if sample.path.exists() else None
-    inputs = repr((sample.path.resolve(), changed, sample.eyes, sample.pose, size))
+    inputs = repr((files_read([sample.path]), sample.eyes, sample.pose, size))
     name = re.sub(r"\W", "_", sample.path.stem)[:60]
     return f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:10]}"

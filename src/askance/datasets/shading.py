@@ -8,12 +8,13 @@ from scipy.spatial import KDTree
 
 from askance.datasets.dataset import Sample
 from askance.errors import InputError
-from askance.faces.clouds import face_in_scan, scan_mesh
 from askance.geometry.face_cloud import head_frame
 from askance.geometry.pose import HeadPose
 from askance.geometry.raster import interpolate, rasterise
 from askance.io.scans import read_scan
 from askance.io.sources import Scan
+from askance.locator.clouds import faces_in_scan, scan_mesh
+from askance.locator.locate import LocatedFace
 
 # In eye distances from the point between the eyes: the frame that `crop_face` gives such a head.
 _CENTRE, _SIDE = np.array([0, -0.3, -0.5], np.float32), 2.9
@@ -21,6 +22,7 @@ _LIGHT = np.array([0, 0.35, 0.937])  # a little above the camera, so left and ri
 _AMBIENT_BARE, _AMBIENT_COLOURED = 0.15, 0.6  # colours have the scanner's lighting in them already
 _SAMPLES = 2  # a side, for each pixel
 _LARGEST_TEXTURE = 1024
+_LEAST_SPREAD = 6  # of a scan's colours, in levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,11 @@ class ShadedFace:
         scan = sample.read() if sample.read else read_scan(sample.path, appearance=True)
         if not isinstance(scan, Scan):
             raise InputError("only scans can be rendered")
-        face = face_in_scan(scan, sample.eyes, sample.pose)
+        return cls.of(scan, faces_in_scan(scan, sample.eyes, sample.pose)[0])
+
+    @classmethod
+    def of(cls, scan: Scan, face: LocatedFace) -> "ShadedFace":
+        """One face of a scan."""
         mesh, colours = scan_mesh(scan, face), scan.colours
         if colours is not None and scan.triangles is None:  # a cloud's mesh has vertices of its own
             origin, axes = head_frame(face.eyes, HeadPose.from_matrix(face.rotation))
@@ -48,6 +54,13 @@ class ShadedFace:
         normals = _vertex_normals(mesh.vertices, mesh.triangles)
         texture = None if scan.texture is None else _reduced(scan.texture)
         return cls(mesh.vertices - _CENTRE, mesh.triangles, normals, colours, texture, scan.uv)
+
+    def portrait(self, size: int) -> np.ndarray | None:
+        """The face from the front, in RGB; None if it is all of one colour."""
+        shown = self.colours if self.texture is None else self.texture[::8, ::8].reshape(-1, 3)
+        if shown is None or shown.std(axis=0).max() < _LEAST_SPREAD:
+            return None
+        return np.asarray(self.view(HeadPose(), size))
 
     def view(self, pose: HeadPose, size: int) -> Image.Image:
         """A distant camera's picture, `size` pixels a side, on black; grey if it has no colours."""

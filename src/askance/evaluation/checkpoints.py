@@ -1,6 +1,7 @@
 """Finished models and scores on disk, from which a stopped run goes on."""
 
 import hashlib
+import os
 import pickle
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,9 +15,10 @@ from askance.errors import InputError
 from askance.evaluation.experiment import Experiment
 from askance.evaluation.plan import Fit
 from askance.evaluation.scoring import Scores
-from askance.io.atomic import replacing
+from askance.io.files import files_read
+from askance.io.outputs import replacing
 from askance.models.base import ExpressionModel
-from askance.models.registry import load_model
+from askance.models.registry import WEIGHTS, load_model
 
 
 class Checkpoints:
@@ -65,13 +67,12 @@ class Checkpoints:
 def _facts(experiment: Experiment) -> Iterable[object]:
     yield __version__, replace(experiment.protocol, description="", breakdowns=()), experiment.quick
     yield experiment.model.method, experiment.settings
-    yield [path and _stamp(path) for path in (experiment.model_file, experiment.detector)]
-    for sample in dict.fromkeys((*experiment.dataset.samples, *experiment.test.samples)):
-        yield pickle.dumps(sample.read) if sample.read else _stamp(sample.path)
+    detector = experiment.detector or os.environ.get("ASKANCE_DETECTOR")
+    samples = dict.fromkeys((*experiment.dataset.samples, *experiment.test.samples))
+    named = [Path(name) for name in (experiment.model_file, detector) if name]
+    yield files_read([*named, *sorted(WEIGHTS.iterdir())])
+    yield files_read([sample.path for sample in samples if not sample.read])
+    for sample in samples:
+        yield pickle.dumps(sample.read) if sample.read else str(sample.path)
         yield sample.expression, sample.subject, sample.intensity, sample.pose, sample.cropped
         yield None if sample.eyes is None else sample.eyes.tolist()
-
-
-def _stamp(path: Path) -> tuple[Path, int, int]:
-    status = path.stat()
-    return path.resolve(), status.st_size, status.st_mtime_ns

@@ -10,14 +10,23 @@ from askance.evaluation.predictions import tabulate
 from askance.evaluation.report import write_report
 from askance.evaluation.results import Results, summarise
 from askance.evaluation.runner import run
-from askance.io.atomic import replacing
+from askance.io.outputs import Kind, check_outputs, replacing
 from askance.workers import Workers
 
 REPORT = "report.html"
+_OUTPUTS = {
+    "predictions.csv": Kind(
+        "table of predictions", r"\Apath,mirrored,subject,fold,[^\n]*,\"?p_[^,\n]*\n"
+    ),
+    "results.json": Kind("file of results", r'"versions": \{\s*"askance"'),
+    REPORT: Kind("report", r"· askance</title>"),
+}
 
 
 def evaluate(experiment: Experiment, folder: Path, workers: Workers) -> Results:
     """Run or resume an experiment, and write its predictions, results and report to a folder."""
+    outputs = ((folder / name, kind) for name, kind in _OUTPUTS.items())
+    check_outputs(outputs, experiment.inputs)
     plan = make_plan(experiment)
     for note in plan.notes:
         logging.getLogger("askance").warning("%s", note)

@@ -24,6 +24,7 @@ class Experiment:
     quick: bool = False
     model_file: Path | None = None
     detector: Path | None = None
+    inputs: tuple[Path, ...] = ()  # the files that the call names
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -63,7 +64,8 @@ def new_experiment(
     data = load_dataset(dataset.absolute(), cropped)  # a cluster's workers start in other folders
     test_data = data if test is None else load_dataset(test.absolute(), cropped)
     detector = detector and detector.absolute()
-    return Experiment(protocol, estimator, data, test_data, quick, model_file, detector)
+    inputs = tuple(filter(None, (dataset, test, model_file, detector)))
+    return Experiment(protocol, estimator, data, test_data, quick, model_file, detector, inputs)
 
 
 def _fitted_to(protocol: Protocol, model: ExpressionModel, settings: Sequence[str]) -> Protocol:

@@ -53,7 +53,7 @@ class Viewer:
         """The views of each face, none if it is not found. A scan's are made as they are used."""
         if not faces or self.crop_size is None or not _is_photo(faces[0].sample):
             return [self._rendered(face) for face in faces]
-        from askance.datasets.crops import load_crops
+        from askance.analysis.crops import load_crops
 
         photos = Dataset("the dataset", tuple(face.sample for face in faces))
         crops, found = load_crops(photos, self.crop_size, self.detector)

@@ -8,6 +8,7 @@ import numpy as np
 
 from askance.datasets.dataset import Dataset
 from askance.datasets.ferplus import with_usage
+from askance.datasets.overlap import overlap_notes
 from askance.errors import InputError, UsageError
 from askance.evaluation.experiment import Experiment
 from askance.evaluation.inputs import is_photo_set
@@ -112,6 +113,7 @@ def _plan_without_training(experiment: Experiment) -> Plan:
         )
     if unknown := _ordered(labels - known):
         notes.append(f"The model has no class {', '.join(unknown)}: such faces count as wrong.")
+    notes += overlap_notes(experiment.model.seen_, [face.sample for face in tested])
     folds = {face.subject: 0 for face in tested}
     return Plan(_ordered(known | labels), [Variant({})], [], tested, folds, notes)
 

@@ -14,7 +14,7 @@ from askance.evaluation.protocols import SET1, Protocol
 from askance.evaluation.scoring import Scores
 from askance.evaluation.selection import Face
 from askance.geometry.pose import HeadPose
-from askance.io.atomic import replacing
+from askance.io.outputs import replacing
 from askance.io.tables import csv_cell
 
 _BLOCK_DEG = 15

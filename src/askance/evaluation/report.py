@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from askance.evaluation import grids, plots
 from askance.evaluation.results import Results
-from askance.io.atomic import replacing
+from askance.io.outputs import replacing
 
 
 def write_report(results: Results, path: Path) -> None:

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from askance.analysis.analyser import Analyser
-from askance.analysis.options import Options
+from askance.analysis.session import Session
 from askance.datasets.problems import refuse_if_any
 from askance.errors import InputError
 from askance.evaluation.checkpoints import Checkpoints
@@ -21,7 +20,7 @@ from askance.evaluation.selection import Face
 from askance.evaluation.trained import TrainedScorer
 from askance.models.base import ExpressionModel
 from askance.progress import progress
-from askance.workers import ALONE, Workers, in_lots
+from askance.workers import ALONE, Workers, batches
 
 Models = dict[tuple[int, int], ExpressionModel]  # by fold and variant
 # A task takes about a second. Its size does not depend on the workers, so any of them can resume.
@@ -40,8 +39,8 @@ def run(
         _check_files(experiment, plan, workers)
         checkpoints.folder.mkdir(parents=True)
     if experiment.protocol.training == "none":
-        analyser = Analyser(Options(model=experiment.model, detector=experiment.detector))
-        return _score(TrainedScorer(analyser, plan.classes), plan, {}, workers, checkpoints), {}
+        session = Session(model=experiment.model, detector=experiment.detector)
+        return _score(TrainedScorer(session, plan.classes), plan, {}, workers, checkpoints), {}
     viewer = Viewer(getattr(experiment.model, "crop_size", None), experiment.detector)
     models, inputs = _fit(experiment.model, plan, viewer, workers, checkpoints)
     scorer = Scorer(experiment.protocol, plan.classes, viewer, models)
@@ -50,7 +49,7 @@ def run(
 
 def _check_files(experiment: Experiment, plan: Plan, workers: Workers) -> None:
     faces = chain(*(fit.faces for fit in plan.fits), plan.tested)
-    tasks = in_lots(list(dict.fromkeys(face.sample for face in faces)), _FACES_A_TASK)
+    tasks = batches(list(dict.fromkeys(face.sample for face in faces)), _FACES_A_TASK)
     problems = progress(workers.map(unreadable, tasks), "Checking the files", len(tasks))
     refuse_if_any(Path(experiment.dataset.name), list(chain.from_iterable(problems)))
 
@@ -62,7 +61,7 @@ def _fit(
     models = {fit: checkpoints.model(fit) for fit in plan.fits}
     pending = [fit for fit, fitted in models.items() if fitted is None]
     faces = list(dict.fromkeys(face for fit in pending for face in fit.faces))
-    tasks = in_lots(faces, _FACES_A_TASK)
+    tasks = batches(faces, _FACES_A_TASK)
     made = progress(workers.map(viewer, tasks), "Making the training views", len(tasks))
     inputs = list(chain.from_iterable(made))
     if n_missed := sum(not views for views in inputs):
@@ -108,7 +107,7 @@ def _score(
         return Trial(face, models, inputs.get(face))
 
     size = min(max(_VIEWS_A_TASK // len(plan.tested[0].views), 1), _FACES_A_TASK)
-    tasks = in_lots([trial(face) for face in plan.tested], size)
+    tasks = batches([trial(face) for face in plan.tested], size)
     done = {number: checkpoints.scores(number) for number in range(len(tasks))}
     pending = [number for number, scores in done.items() if scores is None]
     results = workers.map(scorer, (tasks[number] for number in pending))

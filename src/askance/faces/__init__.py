@@ -1,1 +1,1 @@
-"""Finding the face: locating it in 3D, detecting and cropping it in photos."""
+"""From a frame to its faces: finding them in colour and depth, and running the models."""

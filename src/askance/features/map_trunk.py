@@ -1,12 +1,16 @@
-"""A small convolutional network's description of a cylinder map, on NumPy's BLAS."""
+"""A small convolutional network's description of a cylinder map."""
 
 from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from askance.compiled import kernel
 from askance.features.cylinder import COLUMN_STEP, ROW_STEP
+from askance.runtime import inference_session
 
+GRAPH_FILE = Path(__file__).with_suffix(".onnx")
 # Side, stride and outputs of each convolution. A dense layer follows them.
 CONVOLUTIONS = ((5, 2, 16), (3, 1, 32), (3, 2, 48), (3, 1, 48), (3, 2, 64), (3, 1, 64))
 IMAGE_SHAPE = (65, 41, 3)  # odd sides, so that strides sample a mirror image alike
@@ -24,14 +28,31 @@ def weight_shapes() -> dict[str, tuple[int, int]]:
     return shapes | {"dense": (height * width * channels + 1, N_OUTPUTS)}
 
 
-def trunk_features(heights: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The last hidden layer, averaged over the map and its mirror image."""
-    image = slope_image(np.ascontiguousarray(heights, np.float32))
-    images = np.stack([image, image[:, ::-1] * MIRROR])
-    for number, (side, stride, _) in enumerate(CONVOLUTIONS):
-        windows = _windows(images, side, stride)
-        images = _layer(windows, weights[f"convolution_{number}"])
-    return _layer(images.reshape(2, -1), weights["dense"]).mean(axis=0)
+def graph_arrays(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The layers' matrices, laid out as the graph takes them."""
+    arrays = {f"{name}.bias": matrix[-1] for name, matrix in weights.items()}
+    for number, (side, _, outputs) in enumerate(CONVOLUTIONS):
+        filters = weights[f"convolution_{number}"][:-1].reshape(side, side, -1, outputs)
+        arrays[f"convolution_{number}.weight"] = filters.transpose(3, 2, 0, 1)
+    arrays["dense.weight"] = weights["dense"][:-1]
+    return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+class Trunk:
+    """The network with one model's weights, which have the `weight_shapes`."""
+
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.weights = dict(weights)
+        self._session = inference_session(GRAPH_FILE.read_bytes(), graph_arrays(weights))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trunk, (self.weights,)
+
+    def features(self, heights: np.ndarray) -> np.ndarray:
+        """The last hidden layer, averaged over a map and its mirror image."""
+        image = slope_image(np.ascontiguousarray(heights, np.float32))
+        images = np.stack([image, image[:, ::-1] * MIRROR])
+        return self._session.run(None, {"images": images})[0].mean(axis=0)
 
 
 @kernel
@@ -54,19 +75,3 @@ def slope_image(heights: np.ndarray) -> np.ndarray:
                 scale = 2 / np.sqrt(1 + down * down + across * across)
                 image[i, j, 0], image[i, j, 1], image[i, j, 2] = down * scale, across * scale, 1
     return image
-
-
-def _windows(images: np.ndarray, side: int, stride: int) -> np.ndarray:
-    """Each window of zero-padded images as one row, so that a convolution is a matrix product."""
-    count, height, width, channels = images.shape
-    padded = np.zeros((count, height + side - 1, width + side - 1, channels), np.float32)
-    padded[:, side // 2 : side // 2 + height, side // 2 : side // 2 + width] = images
-    views = np.lib.stride_tricks.sliding_window_view(padded, (side, side, channels), (1, 2, 3))
-    views = views[:, ::stride, ::stride]
-    return views.reshape(*views.shape[:3], -1)
-
-
-def _layer(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    sums = inputs.reshape(-1, inputs.shape[-1]) @ weights[:-1]
-    sums += weights[-1]
-    return np.maximum(sums, 0, out=sums).reshape(*inputs.shape[:-1], -1)

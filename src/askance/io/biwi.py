@@ -16,7 +16,7 @@ def read_biwi(path: Path) -> np.ndarray:
     data = path.read_bytes()
     width, height = _PAIR.unpack_from(data)
     if width <= 0 or height <= 0:
-        raise InputError(f"it is not a BIWI depth frame: its size would be {width} × {height}")
+        raise InputError("it is neither a BIWI depth frame nor bare values of the intrinsics' size")
     check_limit(width * height, MAX_DEPTH_PIXELS, "pixels")
     pixels, filled, offset = bytearray(2 * width * height), 0, _PAIR.size
     while filled < len(pixels):

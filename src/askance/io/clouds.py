@@ -26,7 +26,7 @@ def read_pcd(path: Path, appearance: bool) -> Scan:
     from pypcd4 import MetaData, PointCloud
 
     header, rest = split_header(path.read_bytes(), "DATA")
-    body = bytes(rest)
+    header, body = _completed(header), bytes(rest)
     claims = MetaData.parse_header(header.splitlines())
     check_limit(claims.points, MAX_POINTS, "points")
     check_limit(sum(claims.count), _MAX_PCD_VALUES, "values for a point")
@@ -41,3 +41,24 @@ def read_pcd(path: Path, appearance: bool) -> Scan:
             f"the file is cut off: {len(cloud):,} of {claims.points:,} points are there"
         )
     return Scan(np.column_stack([cloud[axis] for axis in "xyz"]))
+
+
+def _completed(header: str) -> str:
+    """A header of any version as version 0.7 has it, with the defaults of what it leaves out."""
+    given = {name.upper(): values for name, *values in map(str.split, header.splitlines())}
+    fields, n_points = given.get("FIELDS") or given["COLUMNS"], given.get("POINTS")
+    n_points = n_points or [str(int(given["WIDTH"][0]) * int(given.get("HEIGHT", ["1"])[0]))]
+    defaults = {
+        "VERSION": [],
+        "FIELDS": fields,
+        **{
+            name: [value] * len(fields)
+            for name, value in (("SIZE", "4"), ("TYPE", "F"), ("COUNT", "1"))
+        },
+        **{"WIDTH": n_points, "HEIGHT": ["1"], "VIEWPOINT": list("0001000"), "POINTS": n_points},
+        "DATA": [],
+    }
+    given["VERSION"] = ["0.7"]
+    return "".join(
+        f"{name} {' '.join(given.get(name, usual))}\n" for name, usual in defaults.items()
+    )

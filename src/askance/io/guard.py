@@ -11,13 +11,17 @@ from askance.limits import MAX_FILE_BYTES, check_limit
 
 
 @contextmanager
-def parsing(path: Path, form: str) -> Iterator[None]:
-    """Refuse an empty or huge file, and turn whatever a parser raises into an `InputError`."""
+def parsing(path: Path, form: str, streamed: bool = False) -> Iterator[None]:
+    """Refuse an empty or huge file, and turn whatever a parser raises into an `InputError`.
+
+    A `streamed` file is never held whole, so it may have any size.
+    """
     try:
         size = path.stat().st_size
-        if size == 0:
+        if size == 0 and not path.is_dir():
             raise InputError("the file is empty")
-        check_limit(size, MAX_FILE_BYTES, "bytes")
+        if not streamed:
+            check_limit(size, MAX_FILE_BYTES, "bytes")
         with np.errstate(all="ignore"):
             yield
     except InputError:

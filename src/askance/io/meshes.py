@@ -1,12 +1,12 @@
-"""PLY, OBJ, STL, OFF and GLB, through trimesh.
+"""PLY, OBJ, STL, OFF and glTF, through trimesh.
 
 trimesh trusts headers and misreads untidy text without a word, so each format is checked and
 tidied before it gets there.
 """
 
-import json
 import re
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 import trimesh
 
 from askance.errors import InputError
+from askance.io.gltf import as_plain_glb
 from askance.io.sources import Scan, join_scans
 from askance.io.text import decode, split_header, tidy_lines
 from askance.limits import MAX_POINTS, MAX_TRIANGLES, check_limit
@@ -28,12 +29,13 @@ _STL_HEADER_BYTES, _STL_TRIANGLE_BYTES = 84, 50
 
 def read_mesh(path: Path, appearance: bool) -> Scan:
     """All meshes and clouds in a file, each where its scene puts it."""
-    form = path.suffix.lower()[1:]
+    form, resolver = path.suffix.lower()[1:], trimesh.resolvers.FilePathResolver(str(path))
+    prepare = _PREPARE.get(form) or partial(as_plain_glb, resolver=resolver)
     try:
         scene = trimesh.load_scene(
-            BytesIO(_PREPARE[form](path.read_bytes())),
-            file_type=form,
-            resolver=trimesh.resolvers.FilePathResolver(str(path)),
+            BytesIO(prepare(path.read_bytes())),
+            file_type=form if form in _PREPARE else "glb",
+            resolver=resolver,
             process=False,
             skip_materials=not appearance,
         )
@@ -47,7 +49,9 @@ def read_mesh(path: Path, appearance: bool) -> Scan:
     placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
     parts = [(matrix, scene.geometry[name]) for matrix, name in placed]
     check_limit(sum(len(part.vertices) for _, part in parts), MAX_POINTS, "points")
-    if appearance and any(isinstance(part, trimesh.Trimesh) for _, part in parts):
+    if appearance and any(
+        isinstance(p, trimesh.Trimesh) and getattr(p.visual, "defined", False) for _, p in parts
+    ):
         return _with_appearance(scene.to_mesh())
     return join_scans(
         Scan(trimesh.transform_points(part.vertices, matrix), getattr(part, "faces", None))
@@ -126,22 +130,9 @@ def _prepare_stl(data: bytes) -> bytes:
     return bytes(_STL_HEADER_BYTES - 4) + data[_STL_HEADER_BYTES - 4 : size]
 
 
-def _prepare_glb(data: bytes) -> bytes:
-    header = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
-    if packed := [name for name in header.get("extensionsRequired", ()) if "compression" in name]:
-        raise InputError(f"its meshes are packed with {packed[0]}: export it without compression")
-    accessors = header.get("accessors", ())
-    _check_counts(
-        max((each["count"] for each in accessors if each["type"] != "SCALAR"), default=0),
-        sum(each["count"] for each in accessors) // 9,
-    )
-    return data
-
-
 _PREPARE: dict[str, Callable[[bytes], bytes]] = {
     "ply": _prepare_ply,
     "obj": _prepare_obj,
     "off": _prepare_off,
     "stl": _prepare_stl,
-    "glb": _prepare_glb,
 }

@@ -1,8 +1,10 @@
 """Meshes and point clouds, by file ending."""
 
 import pkgutil
+import re
 from os import PathLike
 from pathlib import Path
+from urllib.parse import unquote
 
 from askance.errors import InputError
 from askance.io.guard import parsing
@@ -10,12 +12,20 @@ from askance.io.sources import Scan
 
 # By name, so that a format's library is imported only when a file needs it.
 SCAN_READERS = {
-    **dict.fromkeys((".ply", ".obj", ".stl", ".off", ".glb"), "askance.io.meshes:read_mesh"),
-    **dict.fromkeys((".wrl", ".vrml"), "askance.io.vrml:read_vrml"),
+    **dict.fromkeys(
+        (".ply", ".obj", ".stl", ".off", ".glb", ".gltf"), "askance.io.meshes:read_mesh"
+    ),
+    **dict.fromkeys((".wrl", ".vrml", ".wrz"), "askance.io.vrml:read_vrml"),
     ".bnt": "askance.io.bosphorus:read_bnt",
     ".pcd": "askance.io.clouds:read_pcd",
     ".xyz": "askance.io.clouds:read_xyz",
 }
+_NAMING_BYTES = 16384
+_FILE_NAME = re.compile(
+    r'(?:url[\s\[]*|"uri"\s*:\s*)"(?!data:)([^"\0]+)"'
+    r"|(?:mtllib|map_kd|texturefile)[ \t]+([^\r\n\0]+)",
+    re.IGNORECASE,
+)
 
 
 def read_scan(path: str | PathLike[str], *, appearance: bool = False) -> Scan:
@@ -30,3 +40,24 @@ def read_scan(path: str | PathLike[str], *, appearance: bool = False) -> Scan:
     if len(scan.points) == 0:
         raise InputError("the file holds no points")
     return scan
+
+
+def companions(path: Path) -> list[Path]:
+    """The materials, textures and buffers that reading a scan may open, if they exist."""
+    named = [path.with_suffix(ending) for ending in (".bmp", ".png")]
+    named += _named_in(path, path.parent)
+    materials = [each for each in named if each.suffix.lower() == ".mtl"]
+    return named + [texture for each in materials for texture in _named_in(each, path.parent)]
+
+
+def _named_in(path: Path, folder: Path) -> list[Path]:
+    """Each format names its other files near its start or, as glTF may, near its end."""
+    try:
+        with path.open("rb") as file:
+            text = file.read(_NAMING_BYTES)
+            file.seek(max(file.seek(0, 2) - _NAMING_BYTES, len(text)))
+            found = _FILE_NAME.findall(str(text + b"\n" + file.read(), "utf-8", "replace"))
+    except OSError:
+        return []
+    names = [unquote(quoted or bare).strip().replace("\\", "/")[:200] for quoted, bare in found]
+    return [folder / each for name in names for each in (name, name.rpartition("/")[2])]

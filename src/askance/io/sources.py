@@ -1,5 +1,6 @@
 """The three kinds of input, in memory."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from askance.errors import InputError
-from askance.geometry.camera import Intrinsics
+from askance.geometry.camera import Calibration, ColorCamera, Intrinsics
 from askance.limits import MAX_POINTS, MAX_TRIANGLES, check_limit
 
-Camera = Intrinsics | Sequence[float] | np.ndarray | str | PathLike[str]
+Camera = Intrinsics | Calibration | Sequence[float] | np.ndarray | str | PathLike[str]
+_ROUNDING_S = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +25,14 @@ class Photo:
 
 
 @dataclass(frozen=True, eq=False)
-class ReducedPhoto(Photo):
-    """A photo that was decoded `shrink` times smaller than its file has it."""
+class DecodedPhoto(Photo):
+    """A photo from a file, which has it `shrink` times as large.
+
+    `like_depth` says that its values are those of a depth frame rather than of light.
+    """
 
     shrink: float = 1.0
+    like_depth: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +40,17 @@ class DepthFrame:
     """A depth image (h, w) with its camera: an `Intrinsics`, `fx, fy, cx, cy`, a matrix or a file.
 
     Whole numbers are millimetres and floats are metres, unless a depth scale is given.
-    0, 65535 and NaN are missing.
+    0, 65535 and NaN are missing. `color` is an RGB picture of the same moment, at any resolution.
+    It is from the same viewpoint, unless `color_camera` says where it was taken.
     """
 
     depth: np.ndarray
     intrinsics: Camera
     time_s: float | None = None
+    color: Any = None
+    _: KW_ONLY
+    color_camera: ColorCamera | None = None
+    units_per_metre: float | None = None  # what its values were divided by, once in metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +84,11 @@ class Scan:
         if not np.isfinite(points).all():
             self._keep(np.isfinite(points).all(axis=1))
 
+    @property
+    def has_colours(self) -> bool:
+        """Whether it has a texture, or colours at its points."""
+        return self.texture is not None or self.colours is not None
+
     def _keep(self, kept: np.ndarray) -> None:
         self._set("points", self.points[kept])
         self._set("colours", None if self.colours is None else self.colours[kept])
@@ -84,6 +100,27 @@ class Scan:
 
     def _set(self, name: str, value: np.ndarray | None) -> None:
         object.__setattr__(self, name, value)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which frames of a recording are wanted: every so many, from `start` to before `end`."""
+
+    every: int = 1
+    start: float = -math.inf
+    end: float = math.inf
+
+    def takes(self, number: int, time_s: float | None) -> bool:
+        """Whether a frame is wanted. One with no time lies in any span."""
+        in_span = time_s is None or self.start <= time_s + _ROUNDING_S < self.end
+        return in_span and number % self.every == 0
+
+    def is_past(self, time_s: float | None) -> bool:
+        """Whether no frame from this time on is wanted."""
+        return time_s is not None and time_s + _ROUNDING_S >= self.end
+
+
+EVERY_FRAME = Selection()
 
 
 def join_scans(scans: Iterable[Scan]) -> Scan:

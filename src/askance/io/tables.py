@@ -1,9 +1,10 @@
-"""Writing rows as they come: CSV, JSON lines, or aligned text for a terminal."""
+"""Writing rows as they come: CSV, TSV, JSON lines, or aligned text for a terminal."""
 
 import csv
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -28,21 +29,21 @@ _SHOWN = {
 def check_table_name(path: Path) -> None:
     """Refuse a file name that does not say which format to write."""
     if path.suffix.lower() not in _WRITERS:
-        raise UsageError(f"a table's name must end in .csv or .jsonl; got '{path}'")
+        raise UsageError(f"a table's name must end in .csv, .tsv or .jsonl; got '{path}'")
 
 
 @contextmanager
 def table_file(path: Path, columns: Sequence[str]) -> Iterator[WriteRow]:
-    """A writer to a `.csv` or `.jsonl` file. An interrupted run leaves the rows it finished."""
+    """A writer to a table file. An interrupted run leaves the rows it finished."""
     check_table_name(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", 1, encoding="utf-8", newline="") as file:  # 1: flush each line
         yield _WRITERS[path.suffix.lower()](file, columns)
 
 
-def csv_writer(file: TextIO, columns: Sequence[str]) -> WriteRow:
+def csv_writer(file: TextIO, columns: Sequence[str], delimiter: str = ",") -> WriteRow:
     """Write the header now and a row on each call. A spreadsheet reads all text as text."""
-    writer = csv.writer(file)
+    writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(map(csv_cell, columns))
 
     def write(row: Row) -> None:
@@ -101,4 +102,8 @@ def _rounded(value: Any) -> Any:
     return round(value, 6) if abs(value) >= 1 else float(f"{value:.6g}")
 
 
-_WRITERS = {".csv": csv_writer, ".jsonl": jsonl_writer}
+_WRITERS: dict[str, Any] = {
+    ".csv": csv_writer,
+    ".tsv": partial(csv_writer, delimiter="\t"),
+    ".jsonl": jsonl_writer,
+}

@@ -1,5 +1,6 @@
 """The face sets of VRML 2 files, which no kept library reads."""
 
+import gzip
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,9 +14,10 @@ from scipy.spatial.transform import Rotation
 from askance.errors import InputError
 from askance.io.sources import Scan, join_scans
 from askance.io.text import decode, to_numbers
-from askance.limits import MAX_POINTS, check_limit
+from askance.limits import MAX_FILE_BYTES, MAX_POINTS, check_limit
 
 _MAX_NODES = 100_000  # USE lets a short file describe an endless scene
+_GZIP = b"\x1f\x8b"
 _COMMENT = re.compile(r'("[^"]*+")|#[^\r\n]*+')
 # A whole run of numbers is one token, so Python loops over nodes and never over points.
 _TOKEN = re.compile(
@@ -44,8 +46,14 @@ class _Node:
 
 
 def read_vrml(path: Path, appearance: bool) -> Scan:
-    """Every `IndexedFaceSet` and `PointSet`, placed by its `Transform`s."""
-    text = decode(path.read_bytes())
+    """Every `IndexedFaceSet` and `PointSet`, that a viewer shows, placed by its `Transform`s."""
+    data = path.read_bytes()
+    if data.startswith(_GZIP):  # the standard allows it under the same ending
+        check_limit(int.from_bytes(data[-4:], "little"), MAX_FILE_BYTES, "bytes")
+        with gzip.open(path) as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        check_limit(len(data), MAX_FILE_BYTES, "bytes")
+    text = decode(data)
     if text.lstrip().startswith("#VRML V1"):
         raise InputError("it is VRML 1, and only VRML 2 is read: export it again, or as PLY")
     shapes = list(_shapes(_parse(text)))
@@ -96,9 +104,21 @@ def _shapes(root: _Node) -> Iterator[tuple[_Node, np.ndarray]]:
             matrix = matrix @ _transform(node)
         if node.child("geometry").kind in ("IndexedFaceSet", "PointSet"):
             yield node, matrix
-        children = [child for group in node.children.values() for child in group]
+        children = _shown_children(node)
         check_limit(n_nodes := n_nodes + len(children), _MAX_NODES, "nodes")
         pending += [(child, matrix) for child in reversed(children)]
+
+
+def _shown_children(node: _Node) -> list[_Node]:
+    children = [
+        child for name, group in node.children.items() if name != "proxy" for child in group
+    ]
+    if node.kind == "LOD":
+        return children[:1]  # the most detailed level
+    if node.kind == "Switch":
+        choice = int(node.numbers("whichChoice", "-1")[0])
+        return children[choice : choice + 1] if choice >= 0 else []
+    return children
 
 
 def _transform(node: _Node) -> np.ndarray:

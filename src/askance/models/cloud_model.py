@@ -27,6 +27,10 @@ class CloudModel(ExpressionModel):
         rows = self._each(lambda face: self.score_map(self.face_map(face)), face_list(X))
         return np.array(rows, np.float64).reshape(-1, len(self.classes_))
 
+    def outputs(self, batch: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """All that the model says of each `face_map`, by name."""
+        return {"scores": np.array([self.score_map(heights) for heights in batch])}
+
     @abstractmethod
     def face_map(self, face: FaceCloud) -> np.ndarray:
         """The cylinder map that the model reads."""

@@ -80,7 +80,7 @@ def fit_expert(
     return logits.astype(np.float32), held_out
 
 
-def sharpness(logits: np.ndarray, labels: np.ndarray) -> np.float32:
+def inverse_temperature(logits: np.ndarray, labels: np.ndarray) -> np.float32:
     """The factor that calibrates held-out logits: a blend is surer than any of its experts."""
     weights = 1 / np.bincount(labels)[labels]
 

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,9 @@ import safetensors
 import safetensors.numpy
 
 from askance.errors import InputError
-from askance.io.atomic import replacing
+from askance.io.outputs import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds `seen` to the header of version 1
 Arrays = dict[str, np.ndarray]
 
 
@@ -28,10 +28,21 @@ class Header:
     name: str
     version: str
     trained_on: str
+    seen: dict[str, str] = field(default_factory=dict)
+    format: int = FORMAT_VERSION
+
+    def class_array(self) -> np.ndarray:
+        """The classes, once they are known to be a list of two or more."""
+        classes = np.array(self.classes)
+        if classes.ndim != 1 or len(classes) < 2:
+            raise InputError("it must name at least two classes")
+        return classes
 
     def to_metadata(self, content: Iterable[bytes]) -> dict[str, str]:
         """The text entries that safetensors and ONNX files both carry beside their `content`."""
-        header = json.dumps(asdict(self), default=lambda number: number.tolist())
+        header = json.dumps(
+            asdict(self) | {"format": FORMAT_VERSION}, default=lambda number: number.tolist()
+        )
         return {
             "askance_format": str(FORMAT_VERSION),
             "askance_header": header,
@@ -44,16 +55,16 @@ class Header:
         version = metadata.get("askance_format")
         if version is None:
             raise InputError("it is not an askance model")
-        if version != str(FORMAT_VERSION):
+        if version not in map(str, range(1, FORMAT_VERSION + 1)):
             raise InputError(
-                f"it has format version {version} and this askance reads {FORMAT_VERSION}: "
+                f"it has format version {version} and this askance reads up to {FORMAT_VERSION}: "
                 "upgrade askance"
             )
         header = metadata.get("askance_header", "")
         if metadata.get("askance_checksum") != _checksum(header, content):
             raise InputError("it was altered after it was written (wrong checksum)")
         try:
-            return cls(**json.loads(header))
+            return cls(**json.loads(header) | {"format": int(version)})
         except (TypeError, ValueError) as error:
             raise InputError(f"its header is malformed: {error}") from error
 

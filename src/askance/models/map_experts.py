@@ -11,7 +11,7 @@ from askance.features.alignment import REFERENCE_SHAPE, learn_reference
 from askance.features.cylinder import cylinder_map
 from askance.features.shape_cells import N_CELLS, N_MEASURES, shape_cells
 from askance.geometry.face_cloud import FaceCloud
-from askance.models.experts import CONSTANT, Gate, fit_expert, sharpness
+from askance.models.experts import CONSTANT, Gate, fit_expert, inverse_temperature
 from askance.models.files import Arrays, checked
 from askance.models.view_model import ViewModel
 
@@ -84,7 +84,7 @@ class MapExperts(ViewModel):
         shares = list(self.gate_.shares(seen).T)
         fitted = self._each(lambda s: fit_expert(features, labels, folds, s, self.ridge), shares)
         experts, held_out = zip(*fitted, strict=True)
-        self.experts_ = np.array(experts) * sharpness(np.sum(held_out, axis=0), labels)
+        self.experts_ = np.array(experts) * inverse_temperature(np.sum(held_out, axis=0), labels)
 
     def _features(self, cells: np.ndarray) -> np.ndarray:
         """Standard scores, faded to 0 where unseen; then what is unseen; then a constant."""

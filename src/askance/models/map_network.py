@@ -1,12 +1,14 @@
 """The classifier of the shipped `depth` model: a small network over the cylinder map."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from askance.features.alignment import REFERENCE_SHAPE
-from askance.features.map_trunk import N_OUTPUTS, trunk_features, weight_shapes
+from askance.features.map_trunk import N_OUTPUTS, Trunk, weight_shapes
+from askance.labels import ACTION_UNITS
 from askance.models.experts import CONSTANT, fit_expert
 from askance.models.files import Arrays, checked, read_arrays
 from askance.models.registry import SHIPPED
@@ -38,13 +40,21 @@ class MapNetwork(ViewModel):
 
     def score_map(self, heights: np.ndarray) -> np.ndarray:
         """The probabilities that the last layer gives."""
-        return softmax(self._describe(heights).astype(np.float64) @ self.last_layer_)
+        return self.outputs([heights])["scores"][0]
+
+    def outputs(self, batch: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """The scores of each map and, if the model has them, its action units."""
+        features = np.array([self._describe(heights) for heights in batch], np.float64)
+        outputs = {"scores": softmax(features @ self.last_layer_, axis=1)}
+        if self.unit_layer_ is not None:
+            outputs["units"] = expit(features @ self.unit_layer_)
+        return outputs
 
     def _prepare(self, maps: list[np.ndarray]) -> None:
         self._set_trunk(read_arrays(SHIPPED["depth"])[1])
 
     def _describe(self, heights: np.ndarray) -> np.ndarray:
-        return np.append(trunk_features(heights, self.trunk_), np.float32(CONSTANT))
+        return np.append(self.trunk_.features(heights), np.float32(CONSTANT))
 
     def _learn(
         self, views: np.ndarray, labels: np.ndarray, folds: np.ndarray, rng: np.random.Generator
@@ -52,7 +62,9 @@ class MapNetwork(ViewModel):
         self.last_layer_ = fit_expert(views, labels, folds, np.ones(len(views)), self.ridge)[0]
 
     def _arrays(self) -> Arrays:
-        return {"reference": self.reference_, **self.trunk_, "last_layer": self.last_layer_}
+        units = {} if self.unit_layer_ is None else {"unit_layer": self.unit_layer_}
+        heads = units | {"last_layer": self.last_layer_}
+        return {"reference": self.reference_, **self.trunk_.weights, **heads}
 
     def _set_arrays(self, arrays: Arrays) -> None:
         self._set_trunk(arrays)
@@ -63,4 +75,10 @@ class MapNetwork(ViewModel):
     def _set_trunk(self, arrays: Arrays) -> None:
         self.reference_ = checked(arrays, "reference", np.float32, *REFERENCE_SHAPE)
         shapes = weight_shapes().items()
-        self.trunk_ = {name: checked(arrays, name, np.float32, *shape) for name, shape in shapes}
+        self.trunk_ = Trunk(
+            {name: checked(arrays, name, np.float32, *shape) for name, shape in shapes}
+        )
+        self.unit_layer_ = None  # files of format version 1 have none
+        if "unit_layer" in arrays:
+            shape = N_OUTPUTS + 1, len(ACTION_UNITS)
+            self.unit_layer_ = checked(arrays, "unit_layer", np.float32, *shape)

@@ -3,16 +3,16 @@
 import json
 import pkgutil
 from collections.abc import Iterable
+from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from askance.errors import InputError, UsageError
 from askance.limits import MAX_FILE_BYTES, check_limit
 
 if TYPE_CHECKING:
     from askance.models.base import ExpressionModel
-    from askance.models.classifier import Classifier
 
 METHODS = {
     "patch-forest": "askance.models.patch_forest:PatchForest",
@@ -27,6 +27,18 @@ SHIPPED = {
     "photo": WEIGHTS / "photo.onnx",
     "photo-sparse": WEIGHTS / "photo-sparse.safetensors",
 }
+
+
+class Predictor(Protocol):
+    """What an analysis needs of a model. It `reads` either `crops` or `clouds`."""
+
+    reads: Any
+    classes_: Any
+    name_: str
+    version_: str
+
+    def outputs(self, batch: Any) -> dict[str, Any]:
+        """Arrays by name, with a row for each crop or cylinder map. `scores` is always there."""
 
 
 def new_model(method: str, settings: Iterable[str] = ()) -> "ExpressionModel":
@@ -51,33 +63,37 @@ def new_model(method: str, settings: Iterable[str] = ()) -> "ExpressionModel":
 
 def load_model(model: str | PathLike[str]) -> "ExpressionModel":
     """The fitted estimator in a model file, or a shipped one: `depth`, `photo`, `photo-sparse`."""
-    return _load(model, METHODS["network"])
+    loaded: Any = load_predictor(model)
+    if loaded.method == "network":
+        return pkgutil.resolve_name(METHODS["network"]).around(loaded)
+    return loaded
 
 
-def load_classifier(model: str | PathLike[str]) -> "Classifier":
-    """`load_model` for prediction alone, which spares a network the import of scikit-learn."""
-    return _load(model, "askance.models.fitted_network:FittedNetwork")
-
-
-def _load(model: str | PathLike[str], network_class: str) -> Any:
+def load_predictor(model: str | PathLike[str]) -> Predictor:
+    """A model for prediction alone: of a network its bare graph, which needs no scikit-learn."""
     path = SHIPPED[model] if isinstance(model, str) and model in SHIPPED else Path(model)
     if not path.is_file():
         raise UsageError(f"a model is a file or one of {', '.join(SHIPPED)}; got '{model}'")
     try:
         check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
-        return _read_model(path, network_class)
+        return _read_model(path)
     except (ValueError, TypeError, OSError) as error:
         raise InputError(f"cannot load the model {path}: {error}") from error
 
 
-def _read_model(path: Path, network_class: str) -> "Classifier":
+shipped_predictor = cache(load_predictor)
+
+
+def _read_model(path: Path) -> Predictor:
     with path.open("rb") as file:
         is_safetensors = file.read(9)[8:] == b"{"  # the length of its JSON header comes first
     if not is_safetensors:
-        return pkgutil.resolve_name(network_class).read(path)
+        from askance.models.graph import Graph
+
+        return Graph.read(path)
     from askance.models.files import read_arrays
 
     header, arrays = read_arrays(path)
-    if header.method not in METHODS:
+    if header.method not in METHODS.keys() - {"network"}:
         raise InputError(f"its method '{header.method}' is unknown: upgrade askance")
     return pkgutil.resolve_name(METHODS[header.method]).restore(header, arrays)

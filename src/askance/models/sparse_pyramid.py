@@ -24,7 +24,7 @@ from askance.features.dictionary import learn_dictionary
 from askance.features.pooling import PYRAMID_CELLS, SparseRows, pyramid_features
 from askance.features.sift import DESCRIPTOR_SIZE, PATCH_SIZE, dense_sift, patch_starts
 from askance.features.sparse_codes import SparseCoder
-from askance.io.atomic import replacing
+from askance.io.outputs import replacing
 from askance.models.base import ExpressionModel, subject_names
 from askance.models.crops import as_crops
 from askance.models.feature_store import FeatureStore
@@ -33,7 +33,7 @@ from askance.models.inner_folds import stratified_folds
 from askance.models.svm import svm_scores, train_svm
 from askance.models.svm_calibration import calibrate
 from askance.progress import progress
-from askance.workers import in_lots
+from askance.workers import batches
 
 Pictures = list[Any]  # as they were given: a chunk at a time becomes crops, which spares a copy
 _CHUNK = 32  # faces to a task, and to a write
@@ -109,7 +109,7 @@ class SparsePyramid(ExpressionModel):
         def score(chunk: Pictures) -> np.ndarray:
             return self._face_means(svm_scores(self._features(chunk), self.weights_))
 
-        scores = [*self._each(score, in_lots(_listed(X), _CHUNK), "Reading faces")]
+        scores = [*self._each(score, batches(_listed(X), _CHUNK), "Reading faces")]
         return softmax(np.vstack(scores), axis=1) if scores else np.empty((0, len(self.classes_)))
 
     def check_settings(self) -> None:
@@ -179,7 +179,7 @@ class SparsePyramid(ExpressionModel):
         store = FeatureStore(folder, PYRAMID_CELLS * self.n_atoms)
         if done := store.resume(_CHUNK * self._n_views) // self._n_views:
             logging.getLogger("askance").info("Resuming: %d faces are coded already.", done)
-        for rows in self._each(self._features, in_lots(crops[done:], _CHUNK), "Coding faces"):
+        for rows in self._each(self._features, batches(crops[done:], _CHUNK), "Coding faces"):
             store.append(rows)
         return store.rows()
 
@@ -208,7 +208,7 @@ class SparsePyramid(ExpressionModel):
                 yield from map(work, items)
                 return
             threads = Parallel(self.n_jobs, require="sharedmem", return_as="generator")
-            rounds = (threads(map(delayed(work), some)) for some in in_lots(items, _MOST_AHEAD))
+            rounds = (threads(map(delayed(work), some)) for some in batches(items, _MOST_AHEAD))
             yield from progress(chain.from_iterable(rounds), task, len(items))
 
     def _arrays(self) -> Arrays:

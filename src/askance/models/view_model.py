@@ -21,7 +21,7 @@ from askance.geometry.views import FaceMesh
 from askance.models.cloud_model import CloudModel, content_order, face_list, subject_numbers
 from askance.models.inner_folds import random_folds
 from askance.progress import progress
-from askance.workers import in_lots
+from askance.workers import batches
 
 _EYES = np.array([[-0.5, 0, 0], [0.5, 0, 0]])
 _WIDEST_TURN = np.array([92.0, 62.0])
@@ -66,9 +66,9 @@ class ViewModel(CloudModel):
         folds = random_folds(subjects if subjects.any() else np.arange(len(subjects)), rng)
         # One BLAS thread: sums in a fixed order make the model the same for any `n_jobs`.
         with threadpool_limits(1):
-            lots = in_lots(range(len(faces)), 32)
-            for lot in progress(lots, "Turning faces", len(lots)):
-                self._each(describe, lot)
+            parts = batches(range(len(faces)), 32)
+            for part in progress(parts, "Turning faces", len(parts)):
+                self._each(describe, part)
             self._learn(views.reshape(-1, *shape), labels, folds, rng)
         return self
 

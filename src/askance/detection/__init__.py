@@ -1,0 +1,1 @@
+"""Finding and cropping faces in photos."""

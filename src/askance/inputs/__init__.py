@@ -1,0 +1,1 @@
+"""From whatever a user gives to frames, grouped in recordings."""

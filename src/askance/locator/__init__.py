@@ -1,0 +1,1 @@
+"""Finding faces, with their eyes and pose, in scans and depth frames."""

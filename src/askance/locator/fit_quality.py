@@ -1,0 +1,76 @@
+"""Whether a fitted template lies on a face, or only on something of a head's size."""
+
+import numpy as np
+
+from askance.compiled import kernel
+from askance.locator.depth_samples import Camera, surface_at
+from askance.locator.template import Template, displacement
+from askance.locator.template_fit import Fits
+
+_CLOSE = 3.0  # mm
+
+
+def quality(
+    template: Template, fits: Fits, depth: np.ndarray, camera: Camera, every: int = 1
+) -> np.ndarray:
+    """A score of at most 1 for each fit, from `every` n-th vertex that the sensor should see.
+
+    It is the share of the template's relief (nose, sockets, lips) that has surface close by, times
+    the correlation of that relief with the surface's. A ball may have the first, not the second.
+    """
+    towards_sensor = -(fits.positions[:, None] @ fits.rotations)[:, 0]
+    viewers = np.argmax(towards_sensor @ template.directions.T, axis=1)
+    return _compare(template, fits, viewers, depth, camera, every)
+
+
+@kernel(inline="always")
+def _turn(r: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        r[0, 0] * x + r[0, 1] * y + r[0, 2] * z,
+        r[1, 0] * x + r[1, 1] * y + r[1, 2] * z,
+        r[2, 0] * x + r[2, 1] * y + r[2, 2] * z,
+    )
+
+
+@kernel
+def _compare(
+    template: Template,
+    fits: Fits,
+    viewers: np.ndarray,
+    depth: np.ndarray,
+    camera: Camera,
+    every: int,
+) -> np.ndarray:
+    fx, fy, cx, cy, _ = camera
+    vertices, normals, bland = template.vertices, template.normals, template.bland_normals
+    scores, found = np.zeros(len(viewers)), np.empty(6, np.float32)
+    shape = np.empty(fits.shapes.shape[1], np.float32)
+    for fit in range(len(viewers)):
+        rotation, size, (ox, oy, oz) = fits.rotations[fit], fits.sizes[fit], fits.positions[fit]
+        for m in range(len(shape)):
+            shape[m] = fits.shapes[fit, m]
+        close = shared = ours = theirs = 0.0
+        for k in range(
+            template.seen_starts[viewers[fit]], template.seen_starts[viewers[fit] + 1], every
+        ):
+            v = template.seen[k]
+            x, y, z = displacement(template.modes, v, shape)
+            x, y, z = _turn(rotation, x + vertices[v, 0], y + vertices[v, 1], z + vertices[v, 2])
+            x, y, z = size * x + ox, size * y + oy, size * z + oz
+            nx, ny, nz = _turn(rotation, normals[v, 0], normals[v, 1], normals[v, 2])
+            bx, by, bz = _turn(rotation, bland[v, 0], bland[v, 1], bland[v, 2])
+            row, column = cy + fy * y / z + 0.5, cx - fx * x / z + 0.5
+            inside = 0 <= row < depth.shape[0] and 0 <= column < depth.shape[1]
+            closeness, counts = 0.0, 0.5  # a hole, or the frame's edge, is half a miss
+            if inside and surface_at(depth, camera, int(row), int(column), 1.8, found):
+                error = (nx * (found[0] - x) + ny * (found[1] - y) + nz * (found[2] - z)) / size
+                closeness, counts = 1 / (1 + (error / _CLOSE) ** 4), 1.0
+            relief = (nx - bx) ** 2 + (ny - by) ** 2 + (nz - bz) ** 2
+            ours, close = ours + counts * relief, close + closeness * relief
+            if closeness > 0.01:
+                a, b, c = found[3] - bx, found[4] - by, found[5] - bz
+                shared += a * (nx - bx) + b * (ny - by) + c * (nz - bz)
+                theirs += a * a + b * b + c * c
+        if close > 0:
+            scores[fit] = close / ours * shared / np.sqrt(ours * theirs + 1e-9)
+    return scores

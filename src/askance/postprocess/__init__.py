@@ -1,0 +1,1 @@
+"""What is done to a person's scores: baseline, prior and smoothing."""

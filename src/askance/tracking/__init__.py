@@ -1,0 +1,1 @@
+"""Which face is which person, from frame to frame and through a recording."""

@@ -68,7 +68,7 @@ def report(net: Net, sources: dict[str, Source]) -> str:
 
 
 def main() -> None:
-    args, steps = start(__doc__, 700_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
+    args, steps = start(__doc__, 520_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
     net = Net(trained(PoseNetwork(), args.work / "pose.pt"), backbone := Backbone())
     sources, validation = (load_sources(args.work, split) for split in ("train", "validation"))
     for source in sources.values():

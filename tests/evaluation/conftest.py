@@ -27,7 +27,7 @@ def evaluate(command, tmp_path, monkeypatch):
     def run(protocol, dataset, *options, small="patch-forest", folder=None, page=False):
         folder = folder or tmp_path / f"run-{next(runs)}"
         settings = SMALL_SETTINGS.get(small, ())
-        write = write_report if page else lambda results, path: path.touch()
+        write = write_report if page else lambda results, path, mistakes: path.touch()
         monkeypatch.setattr("askance.evaluation.evaluate.write_report", write)
         done = command("evaluate", protocol, dataset, "-o", folder, "--jobs=1", *settings, *options)
         assert done.status == 0, done.err

@@ -8,6 +8,7 @@ from typing import Any
 from askance.datasets.dataset import Dataset
 from askance.datasets.load import load_dataset
 from askance.errors import UsageError
+from askance.evaluation.inputs import is_photo_set
 from askance.evaluation.protocols import PROTOCOLS, Protocol
 from askance.models.base import ExpressionModel
 from askance.models.registry import SHIPPED, load_model, new_model
@@ -53,7 +54,10 @@ def new_experiment(
     if (model is None) == (protocol.training == "none"):
         raise UsageError("the protocol `model` needs --model NAME|FILE, and no other takes it")
     if model is None:
-        estimator, model_file = new_model(method or protocol.method, settings), None
+        method = method or protocol.method
+        if method is None:
+            method = "network" if is_photo_set(load_dataset(dataset, cropped)) else "map-network"
+        estimator, model_file = new_model(method, settings), None
         protocol = _fitted_to(protocol, estimator, settings)
     elif method or settings:
         raise UsageError("the protocol `model` trains nothing, so it takes no --method or --set")
@@ -81,5 +85,5 @@ def _fitted_to(protocol: Protocol, model: ExpressionModel, settings: Sequence[st
         sweep={name: values for name, values in protocol.sweep.items() if name in free},
         weightings=protocol.weightings if "weighting" in free else (),
         # The methods over the cylinder map see every pose as a frontal face with holes.
-        trains_on_views=protocol.trains_on_views and model.reads == "crops",
+        trains_on_views=protocol.own_poses or (protocol.trains_on_views and model.reads == "crops"),
     )

@@ -3,9 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from askance.evaluation.results import Results
+from askance.evaluation.statistics import class_scores
 
 _HEADINGS = {
+    "view": "yaw to either side (°)",
     "yaw_deg": "yaw (°)",
     "pitch_deg": "pitch (°)",
     "yaw_near": "yaw (°)",
@@ -69,6 +73,18 @@ def breakdown_grid(breakdown: Results, classes: list[str]) -> Grid:
     """The figures of a breakdown of any kind."""
     if breakdown["kind"] == "confusion":
         return _confusion(breakdown["counts"], classes).shaded()
+    if breakdown["kind"] == "f1":
+        return _class_scores(np.array(breakdown["counts"]), classes)
+    if breakdown["kind"] == "reliability":
+        rows = [
+            [
+                _per_cent(100 * own["confidence"]),
+                Cell(f"{own['n']:,}"),
+                _per_cent(100 * own["accuracy"]),
+            ]
+            for own in breakdown["bins"]
+        ]
+        return Grid(["mean confidence", "predictions", "accuracy"], rows)
     by, cells = breakdown["by"], breakdown["cells"]
     if len(by) == 1:
         return _listing(by[0], cells)
@@ -125,6 +141,17 @@ def _crossed(down: list[str], across: str, cells: list[Results]) -> Grid:
         for key in keys
     ]
     return Grid([", ".join(map(heading, down)), *map(label, columns)], rows, heading(across))
+
+
+def _class_scores(counts: np.ndarray, classes: list[str]) -> Grid:
+    shown = counts.any(axis=1)
+    scores = 100 * class_scores(counts)[shown]
+    names = [*np.array(classes)[shown].tolist(), "mean"]
+    rows = [
+        [Cell(name), *map(_per_cent, own.tolist())]
+        for name, own in zip(names, [*scores, scores.mean(axis=0)], strict=True)
+    ]
+    return Grid(["expression", "precision", "recall", "F1"], rows)
 
 
 def _confusion(counts: list[list[int]], classes: list[str]) -> Grid:

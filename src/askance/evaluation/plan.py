@@ -125,8 +125,9 @@ def _faces(experiment: Experiment, dataset: Dataset, protocol: Protocol) -> list
             f"{experiment.model.method} reads scans and depth frames, but {dataset.name} holds "
             "photos: give --method sparse-pyramid or network"
         )
-    faces = select_faces(dataset, protocol, turnable=not photos)
-    faces = posed_within(faces, protocol.views) if photos else faces
+    faces = select_faces(dataset, protocol, turnable=not (photos or protocol.own_poses))
+    if photos and not protocol.own_poses:
+        faces = posed_within(faces, protocol.views)
     return quick_sample(faces, protocol, N_FOLDS) if experiment.quick else faces
 
 
@@ -165,7 +166,7 @@ def _notes(
             "Some faces name no subject, and each of them counts as a person of its own. If one "
             "person shows in several, they may be on both sides of a fold, and accuracy too high."
         )
-    if is_photo_set(experiment.test):
+    if is_photo_set(experiment.test) and not experiment.protocol.own_poses:
         yield "Photos cannot be turned: those within the protocol's poses are used as they are."
     if unknown := _ordered({face.sample.expression for face in tested} - {*classes}):
         yield f"No training face shows {', '.join(unknown)}: such test faces are left out."

@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,6 +36,10 @@ class Column(NamedTuple):
         codes = np.array([code_of[item] for item in items], np.min_scalar_type(len(values)))
         return cls([*code_of], codes[rows])
 
+    def at(self, row: int) -> Any:
+        """The value in a row."""
+        return self.values[self.codes[row]]
+
     def holds(self, value: Any) -> np.ndarray:
         """Which rows hold a value."""
         return np.array([own == value for own in self.values])[self.codes]
@@ -55,6 +59,15 @@ class Predictions:
     facts: list[str]
     classes: list[str]
     probabilities: np.ndarray
+    faces: Column
+    views: Column
+
+    def rows(self, where: Mapping[str, Any]) -> np.ndarray:
+        """The numbers of the rows whose columns hold these values."""
+        kept = np.ones(len(self.probabilities), bool)
+        for name, value in where.items():
+            kept &= (self.columns | self.view_groups)[name].holds(value)
+        return np.flatnonzero(kept)
 
     def write_csv(self, path: Path) -> None:
         """Write a row for each prediction."""
@@ -120,7 +133,10 @@ def tabulate(protocol: Protocol, plan: Plan, scores: Scores) -> Predictions:
         cells = [face.sample.columns.get(name) or None for face in faces]
         facts[f"dataset_{name}" if taken else name] = Column.of(cells, face_rows, _numbers_in_order)
     main = {name: values[0] for name, (values, _) in varied.items()}
-    return Predictions(columns | facts, groups, main, [*facts], classes, scores.probabilities)
+    tested = Column(faces, face_rows), Column(views, view_rows)
+    return Predictions(
+        columns | facts, groups, main, [*facts], classes, scores.probabilities, *tested
+    )
 
 
 def _rows(protocol: Protocol, plan: Plan) -> tuple[list[HeadPose | None], np.ndarray]:
@@ -151,6 +167,7 @@ def _view_groups(views: Sequence[HeadPose]) -> dict[str, Callable[[HeadPose], An
         ),
         "yaw_block": lambda view: block(view.yaw_deg, corner.yaw_deg),
         "pitch_block": lambda view: block(view.pitch_deg, corner.pitch_deg),
+        "view": lambda view: near(abs(view.yaw_deg)),
         "yaw_near": lambda view: near(view.yaw_deg),
         "pitch_near": lambda view: near(view.pitch_deg),
     }

@@ -16,7 +16,7 @@ class Breakdown:
     """
 
     title: str
-    kind: Literal["table", "curves", "map", "confusion", "calibration"]
+    kind: Literal["table", "curves", "map", "confusion", "f1", "calibration", "reliability"]
     by: tuple[str, ...] = ()
     where: Mapping[str, Any] = field(default_factory=dict)
     with_mean: bool = False
@@ -24,16 +24,20 @@ class Breakdown:
 
 @dataclass(frozen=True)
 class Protocol:
-    """An experiment. The defaults are those of Vieriu et al. (2015), section V."""
+    """An experiment. The defaults are those of Vieriu et al. (2015), section V.
+
+    In `description`, `{poses}` stands for the poses that a run really tests.
+    """
 
     name: str
     description: str
     breakdowns: tuple[Breakdown, ...]
-    method: str = "patch-forest"
+    method: str | None = "patch-forest"  # None for the network that suits the data
     # Models come from folds of the DATASET, from all of it for a second one, or from a file.
     training: Literal["folds", "cross", "none"] = "folds"
     views: tuple[HeadPose, ...] = (HeadPose(),)
     trains_on_views: bool = False  # else on the frontal view alone
+    own_poses: bool = False  # each face as it was recorded, in place of `views`
     balanced: bool = True
     with_neutral: bool = True
     n_levels: int | None = 2  # the strongest intensities, which are pooled; None for all
@@ -52,13 +56,26 @@ def _grid(yaw: int, pitch: int, step: int) -> tuple[HeadPose, ...]:
 
 SET1, SET2 = _grid(45, 30, 5), _grid(90, 60, 5)
 _WEIGHTINGS = ("performance", "equal")
-_CONFUSION = Breakdown("Confusion matrix", "confusion")
+_BY_CLASS = (
+    Breakdown("Confusion matrix", "confusion"),
+    Breakdown("Precision, recall and F1", "f1"),
+    Breakdown("Reliability diagram", "reliability"),
+    Breakdown("Class by view", "table", ("expression", "view")),
+    Breakdown("Confusion matrix for each view", "confusion", ("view",)),
+)
 _BY_POSES = Breakdown("Frontal and turned views", "table", ("trained_on", "poses"))
 _BY_RELIABLE = Breakdown("Reliable readings, and the others", "calibration", ("reliable",))
 _OVER_POSES = (
-    _CONFUSION,
+    *_BY_CLASS,
     Breakdown("Yaw × pitch, in blocks of 15°", "map", ("yaw_block", "pitch_block")),
     Breakdown("Yaw at zero pitch", "curves", ("yaw_deg", "trained_on"), {"pitch_deg": 0}),
+    _BY_RELIABLE,
+)
+_AS_RECORDED = (
+    Breakdown("By class", "table", ("expression",)),
+    *_BY_CLASS,
+    Breakdown("By view, to the nearest 15°", "table", ("yaw_near", "pitch_near")),
+    Breakdown("By intensity", "table", ("intensity",)),
     _BY_RELIABLE,
 )
 _PROTOCOLS = (
@@ -66,13 +83,13 @@ _PROTOCOLS = (
         "frontal",
         "Frontal faces, with performance and with equal patch weights "
         "(Vieriu et al. 2015, table I and figure 3c).",
-        (Breakdown("Patch weights", "table", ("weighting",)), _CONFUSION),
+        (Breakdown("Patch weights", "table", ("weighting",)), *_BY_CLASS),
         weightings=_WEIGHTINGS,
         quick_faces=420,
     ),
     Protocol(
         "set1",
-        "Trained on frontal views, tested at 247 poses up to 45° of yaw and 30° of pitch "
+        "Trained on frontal views, tested at {poses} "
         "(Vieriu et al. 2015, table III and figure 3b).",
         (_BY_POSES, *_OVER_POSES),
         views=SET1,
@@ -80,7 +97,7 @@ _PROTOCOLS = (
     ),
     Protocol(
         "set2",
-        "Trained on frontal views, tested at 925 poses up to 90° of yaw and 60° of pitch "
+        "Trained on frontal views, tested at {poses} "
         "(Vieriu et al. 2015, table III and figures 4 and 5).",
         (_BY_POSES, replace(_BY_POSES, title="SET1 alone", where={"in_set1": True}), *_OVER_POSES),
         views=SET2,
@@ -89,7 +106,7 @@ _PROTOCOLS = (
     Protocol(
         "eye-noise",
         "Each coordinate of both eyes of a test face is moved at random, by up to a share of the "
-        "eye distance, frontal and over SET1 (Vieriu et al. 2015, table II).",
+        "eye distance, at {poses} (Vieriu et al. 2015, table II).",
         (
             Breakdown("Eye noise", "table", ("weighting", "poses", "eye_noise")),
             Breakdown("Accuracy as eye noise grows", "curves", ("eye_noise", "poses")),
@@ -111,7 +128,7 @@ _PROTOCOLS = (
     ),
     Protocol(
         "cross",
-        "Trained on the frontal views of one dataset, tested on another over SET1 "
+        "Trained on the frontal views of one dataset, tested on another at {poses} "
         "(Vieriu et al. 2015, section V-B).",
         (_BY_POSES, *_OVER_POSES),
         training="cross",
@@ -119,11 +136,11 @@ _PROTOCOLS = (
     ),
     Protocol(
         "multiview",
-        "One classifier for 35 views up to 45° of pan (yaw) and 30° of tilt (pitch), without "
-        "neutral faces (Tariq et al. 2012, tables 1 and 2 and figures 3 to 6).",
+        "One classifier for {poses}, without neutral faces. Pan is yaw, and tilt is pitch "
+        "(Tariq et al. 2012, tables 1 and 2 and figures 3 to 6).",
         (
             Breakdown("All intensities, and the strongest alone", "table", ("trained_on",)),
-            _CONFUSION,
+            *_BY_CLASS,
             *(
                 Breakdown(f"{name}, for each {curve}", "curves", (x, curve), with_mean=True)
                 for name, x, curve in (
@@ -147,16 +164,21 @@ _PROTOCOLS = (
         quick_views=3,
     ),
     Protocol(
+        "kfold",
+        "Cross-validation by subject, with every class and every face at its own pose.",
+        _AS_RECORDED,
+        method=None,
+        trains_on_views=True,
+        own_poses=True,
+        balanced=False,
+        n_levels=None,
+    ),
+    Protocol(
         "model",
         "A trained model reads each file as askance predict does.",
-        (
-            Breakdown("By class", "table", ("expression",)),
-            _CONFUSION,
-            Breakdown("By view, to the nearest 15°", "table", ("yaw_near", "pitch_near")),
-            Breakdown("By intensity", "table", ("intensity",)),
-            _BY_RELIABLE,
-        ),
+        _AS_RECORDED,
         training="none",
+        own_poses=True,
         n_levels=None,
         quick_faces=300,
     ),

@@ -11,10 +11,10 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from askance.analysis.depth_reader import shows_enough
 from askance.evaluation.inputs import Viewer
 from askance.evaluation.protocols import Protocol
 from askance.evaluation.selection import Face
+from askance.faces.in_depth import shows_enough
 from askance.features.haar import integral_image
 from askance.geometry.face_cloud import FaceCloud
 from askance.models.base import ExpressionModel

@@ -1,4 +1,4 @@
-"""Accuracy with an interval by subject, and calibration error."""
+"""Accuracy with an interval by subject, F1, and calibration."""
 
 from typing import Any
 
@@ -32,10 +32,32 @@ def rate(
     return {"value": share, "interval": ends.clip(0, 1).tolist()}
 
 
-def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float | None:
-    """The mean gap between confidence and accuracy over 15 bins, of rows with a confidence."""
+def class_scores(counts: np.ndarray) -> np.ndarray:
+    """Precision, recall and F1 (classes, 3) of a confusion matrix whose last column is misses.
+
+    A score of no rows at all is 0.
+    """
+    right, shown, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)[:-1]
+    totals = np.column_stack([predicted, shown, (predicted + shown) / 2])
+    return right[:, None] / np.maximum(totals, 0.5)
+
+
+def reliability(right: np.ndarray, confidence: np.ndarray) -> list[dict[str, Any]]:
+    """The mean confidence and accuracy in each of 15 bins of confidence that holds a row."""
     found = ~np.isnan(confidence)
-    if not found.any():
-        return None
     bins = np.minimum(confidence[found] * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
-    return float(np.abs(np.bincount(bins, (right - confidence)[found])).sum() / found.sum())
+    sums = (
+        np.bincount(bins, weights).tolist() for weights in (None, confidence[found], right[found])
+    )
+    return [
+        {"n": n, "confidence": sure / n, "accuracy": n_right / n}
+        for n, sure, n_right in zip(*sums, strict=True)
+        if n
+    ]
+
+
+def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float | None:
+    """The mean gap between confidence and accuracy over those bins; None if there are none."""
+    bins = reliability(right, confidence)
+    gaps = [abs(own["accuracy"] - own["confidence"]) for own in bins]
+    return float(np.average(gaps, weights=[own["n"] for own in bins])) if bins else None

@@ -32,6 +32,7 @@ class TrainedScorer:
             if face:
                 by_label = dict(zip(options.labels, face.outputs["scores"], strict=True))
                 row[:] = [by_label.get(label, 0) for label in self.classes]
+                row /= row.sum() or 1  # a model may know more classes than are asked for
         return Scores(scores, np.array(reliable, bool))
 
 

@@ -4,10 +4,12 @@ An output may replace only what askance itself wrote as that kind of output, and
 Each kind is known by a signature in its first or last bytes, so it may have been moved or renamed.
 """
 
+import hashlib
+import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from askance.errors import UsageError
 
 DRAWN_MARK = "Drawn by askance"  # in the metadata of pictures and videos that show readings
 _EXCERPT_BYTES = 8192
+_SET_LIST = ".askance-files.json"
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,40 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_set(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Write files that cannot hold a signature, in place of the last such set in the folder.
+
+    A list of checksums tells askance's files from those that somebody has made or edited since.
+    """
+
+    def digest(content: bytes) -> str:
+        return hashlib.sha256(content).hexdigest()
+
+    listing = folder / _SET_LIST
+    earlier: dict[str, str] = json.loads(listing.read_bytes()) if listing.exists() else {}
+    wanted = {name: digest(content) for name, content in contents.items()}
+    present = {
+        name: digest(path.read_bytes())
+        for name in earlier | wanted
+        if (path := folder / name).is_file() and path.resolve().is_relative_to(folder.resolve())
+    }
+    for name in sorted(wanted):
+        if (folder / name).exists() and present.get(name) not in (
+            earlier.get(name, ""),
+            wanted[name],
+        ):
+            raise UsageError(
+                f"{folder / name} is not as askance wrote it, so it will not be overwritten: "
+                "move it away, and run the command again"
+            )
+    for name, found in present.items():
+        if found == earlier.get(name):
+            (folder / name).unlink()
+    for name, content in {_SET_LIST: json.dumps(wanted).encode(), **contents}.items():
+        with replacing(folder / name) as partial:
+            partial.write_bytes(content)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

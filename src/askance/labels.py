@@ -4,6 +4,12 @@ from collections.abc import Iterable
 
 EXPRESSIONS = ("neutral", "anger", "disgust", "fear", "happiness", "sadness", "surprise")
 UNIT_NUMBERS = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43)
+UNIT_NAMES = (
+    *("inner brow raiser", "outer brow raiser", "brow lowerer", "upper lid raiser", "cheek raiser"),
+    *("lid tightener", "nose wrinkler", "upper lip raiser", "lip corner puller", "dimpler"),
+    *("lip corner depressor", "chin raiser", "lip pucker", "lip stretcher", "lip pressor"),
+    *("lips part", "jaw drop", "eyes closed"),
+)
 ACTION_UNITS = tuple(f"au{number:02d}" for number in UNIT_NUMBERS)
 # What keeps a crop from being read, in the order of a network's output `defects`.
 DEFECTS = ("no_face", "covered", "blurred", "stretched")

@@ -25,7 +25,7 @@ def test_demo_reads_the_sweep_and_saves_its_pictures(command, tmp_path):
 def test_demo_takes_a_detector(command, tmp_path):
     (tmp_path / "mine.onnx").write_text("no detector")
     result = command("demo", "-o", tmp_path, "--detector", tmp_path / "mine.onnx")
-    assert "mine.onnx" in result.out and "not a YuNet" in result.out
+    assert "mine.onnx" in result.err and "not a YuNet" in result.err
 
 
 @pytest.fixture

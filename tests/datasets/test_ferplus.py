@@ -68,3 +68,9 @@ def test_votes_alone_are_refused(folder):
     (folder / "fer2013.csv").unlink()
     with pytest.raises(InputError, match="need their pictures"):
         load_dataset(folder)
+
+
+def test_kaggles_other_table_is_read_too(tmp_path):
+    rows = [f"{emotion},Training,{' '.join([str(emotion)] * 2304)}" for emotion in (3, 6)]
+    (tmp_path / "icml_face_data.csv").write_text("\n".join(["emotion, Usage, pixels", *rows]))
+    assert list(load_dataset(tmp_path).labels) == ["happiness", "neutral"]

@@ -1,7 +1,9 @@
 import json
 import struct
+from dataclasses import astuple
 
 import numpy as np
+import OpenEXR
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,8 +11,9 @@ from PIL import Image
 
 from askance import DepthFrame, InputError, Intrinsics, Photo
 from askance.io.depth import read_depth, to_metres
-from askance.io.files import find_files, read_file
+from askance.io.files import find_files, read_file, read_recording
 from askance.io.intrinsics import to_intrinsics
+from askance.io.sources import Selection
 
 CAMERA = (50.5, 51.5, 16, 12)
 MILLIMETRES = np.arange(500, 500 + 24 * 32, dtype=np.uint16).reshape(24, 32)
@@ -133,3 +136,54 @@ def test_folders_are_walked_in_natural_order_without_strays(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "sub é/loop").symlink_to(tmp_path)
     assert find_files(tmp_path) == ([tmp_path / n for n in wanted], [tmp_path / n for n in strays])
+
+
+@pytest.mark.parametrize("camera", [CAMERA, Intrinsics(*CAMERA, 32, 24)])
+@pytest.mark.parametrize("name", ["a.raw", "a.bin", "float.raw", "a.npz", "a.pgm", "a.exr"])
+def test_exports_without_a_header_or_of_other_kinds(tmp_path, name, camera):
+    path, metres = tmp_path / name, METRES.astype("f4")
+    if name.endswith("npz"):
+        np.savez(path, colour=np.zeros(3), depth=MILLIMETRES)
+    elif name.endswith("pgm"):
+        path.write_bytes(b"P5 32 24 2047\n" + MILLIMETRES.astype(">u2").tobytes())
+    elif name.endswith("exr"):
+        OpenEXR.File({}, {"Z": metres}).write(str(path))
+    else:
+        (metres if "float" in name else MILLIMETRES).tofile(path)
+    np.testing.assert_allclose(read_file(path, camera).depth, METRES, rtol=1e-6)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_stacked_array_gives_each_frame(tmp_path, order):
+    np.save(tmp_path / "a.npy", np.array([MILLIMETRES, 2 * MILLIMETRES], order=order))
+    frames = [
+        to_metres(frame).depth
+        for _, frame in read_recording(tmp_path / "a.npy", Selection(), CAMERA)
+    ]
+    np.testing.assert_allclose(frames, [METRES, 2 * METRES], rtol=1e-6)
+
+
+MATRIX = "[50.5, 0, 16, 0, 51.5, 12, 0, 0, 1]"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.yaml",
+            f"image_width: 32\nimage_height: 24\ncamera_matrix:\n  rows: 3\n  data: {MATRIX}",
+        ),
+        ("a.yml", f"%YAML:1.0\n---\ncamera_matrix: !!opencv-matrix\n  dt: d\n  data: {MATRIX}"),
+        ("echo.yaml", f"height: 24\nwidth: 32\nD: []\nK: {MATRIX}\n---\n"),
+        ("a.json", '{"width": 32, "height": 24, "fx": 50.5, "fy": 51.5, "ppx": 16, "ppy": 12}'),
+        ("metadata", '{"w": 32, "h": 24, "K": [50.5, 0, 0, 0, 51.5, 0, 16, 12, 1]}'),
+        (
+            "a.csv",
+            "Type,Depth\nResolution x,32\nResolution y,24\n\nFx,50.5\nFy,51.5\nPPx,16\nPPy,12",
+        ),
+        ("a.txt", "50.5 0 16 0\n0 51.5 12 0\n0 0 1 0\n0 0 0 1\n"),
+    ],
+)
+def test_each_makers_file_of_intrinsics(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert astuple(to_intrinsics(tmp_path / name))[:4] == CAMERA

@@ -2,12 +2,15 @@ import struct
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
 from askance.errors import InputError
+from askance.io.files import kind_of, read_file, read_recording
 from askance.io.photos import read_photo, to_rgb
+from askance.io.sources import Selection
 
 Flip = Image.Transpose
 # What a camera does to the upright picture before it stores each EXIF orientation.
@@ -117,3 +120,38 @@ def test_a_header_past_the_limit_is_refused_before_decoding(tmp_path, side):
     path.write_bytes(png)
     with pytest.raises(InputError, match="limit of 250,000,000"):
         read_photo(path)
+
+
+@pytest.mark.parametrize("ending", ["jfif", "avif", "ppm", "mpo"])
+def test_further_formats(tmp_path, blocks, ending):
+    Image.fromarray(blocks).save(tmp_path / f"a.{ending}")
+    assert_alike(read_file(tmp_path / f"a.{ending}").pixels, blocks)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+@pytest.mark.parametrize("ending", ["png", "tif"])
+def test_fewer_bits_in_a_16_bit_file_give_the_8_bit_picture(tmp_path, blocks, bits, ending):
+    for pixels in blocks, blocks[..., :1].repeat(3, axis=2):
+        deep = np.uint16(pixels) << (bits - 8)
+        cv2.imwrite(
+            str(tmp_path / f"a.{ending}"), deep[..., ::-1] if pixels is blocks else deep[..., 0]
+        )
+        assert_alike(read_photo(tmp_path / f"a.{ending}").pixels, pixels)
+
+
+@pytest.mark.parametrize(("ending", "step_s"), [("tif", None), ("png", 0.2), ("webp", 0.2)])
+def test_every_frame_of_a_picture_file_is_read(tmp_path, ending, step_s):
+    first, *rest = (Image.new("RGB", (16, 16), (50 * n,) * 3) for n in range(4))
+    first.save(
+        path := tmp_path / f"a.{ending}",
+        save_all=True,
+        append_images=rest,
+        duration=200,
+        lossless=True,
+    )
+    assert kind_of(path) == "recording"
+    frames = [
+        (n, page.time_s, page.pixels[0, 0, 0])
+        for n, page in read_recording(path, Selection(), None)
+    ]
+    assert frames == [(n, step_s and pytest.approx(n * step_s), 50 * n) for n in range(4)]

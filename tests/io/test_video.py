@@ -109,3 +109,86 @@ def test_a_title_in_another_encoding_does_no_harm(tmp_path):
         container.mux([*stream.encode(picture), *stream.encode()])
     path.write_bytes(path.read_bytes().replace(b"cafe au", b"caf\xe9 au"))
     assert len(list(read_video(path))) == 1
+
+
+def film(path, codec, container=None, count=12, matrix=None, options=None):
+    """Frames at 25 a second whose brightness counts them, with a white top left corner."""
+    with av.open(str(path), "w", format=container) as out:
+        stream = out.add_stream(codec, 25, options, width=176, height=144)
+        if matrix:
+            a, b, c, d = (65536 * value for value in matrix)
+            stream.set_display_matrix([a, b, 0, c, d, 0, 0, 0, 1 << 30])
+        for n in range(count):
+            pixels = np.full((144, 176, 3), 20 + 3 * n, np.uint8)
+            pixels[:32, :32] = 255
+            out.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        out.mux(stream.encode())
+    return path
+
+
+KINDS = [
+    ("a.avi", "libx264", None),
+    ("a.MTS", "libx264", "mpegts"),
+    ("a.mpg", "mpeg2video", "mpeg"),
+    ("a.wmv", "wmv2", "asf"),
+    ("a.flv", "libx264", None),
+    ("a.3gp", "mpeg4", None),
+    ("a.ogv", "libvpx", "ogg"),
+]
+
+
+@pytest.mark.parametrize(("name", "codec", "container"), KINDS)
+def test_times_rise_from_zero_in_any_container(tmp_path, name, codec, container):
+    frames = list(read_video(film(tmp_path / name, codec, container)))
+    assert [photo.time_s for _, photo in frames] == pytest.approx(np.arange(12) / 25)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "container"),
+    [("a.mp4", "libx264", None), ("a.mkv", "libx264", None), *KINDS[:3]],
+)
+def test_a_span_has_the_frames_and_numbers_of_the_whole(tmp_path, name, codec, container):
+    path = film(tmp_path / name, codec, container, 70, options={"g": "12", "bf": "2"})
+    whole, part = (
+        [(n, photo.time_s, photo.pixels[99, 99, 0]) for n, photo in read_video(path, selection)]
+        for selection in (Selection(), Selection(2, 1.5, 2.2))
+    )
+    assert part == whole[38:55:2]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "corner"),
+    [
+        ((-1, 0, 0, 1), (4, -4)),
+        ((1, 0, 0, -1), (-4, 4)),
+        ((0, 1, 1, 0), (4, 4)),
+        ((0, -1, -1, 0), (-4, -4)),
+    ],
+)
+def test_a_mirroring_display_matrix_is_applied(tmp_path, matrix, corner):
+    pixels = next(read_video(film(tmp_path / "a.mp4", "libx264", matrix=matrix)))[1].pixels
+    assert (
+        pixels.shape[:2] == ((144, 176) if matrix[0] else (176, 144)) and pixels[corner].min() > 200
+    )
+
+
+def test_a_still_track_before_the_video_is_passed_over(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        streams = [container.add_stream("mpeg4", 10, width=side, height=side) for side in (64, 32)]
+        for stream, count in zip(streams, (1, 5), strict=True):
+            for n in range(count):
+                frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")
+                frame.pts = n
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode())
+    assert [len(photo.pixels) for _, photo in read_video(tmp_path / "a.mkv")] == [32] * 5
+
+
+def test_a_written_video_has_the_sound_of_its_frames(tmp_path):
+    source = write(tmp_path / "a.mkv", sound_s=4)
+    with video_file(tmp_path / "b.mp4", 64, 48, source) as add:
+        for _, photo in read_video(source):
+            add(photo)
+    with av.open(str(tmp_path / "b.mp4")) as container:
+        seconds = sum(frame.samples / frame.sample_rate for frame in container.decode(audio=0))
+    assert seconds == pytest.approx(4, abs=0.15)

@@ -6,10 +6,6 @@ from dataclasses import FrozenInstanceError, replace
 import numpy as np
 import pandas as pd
 import pytest
-from askance.analysis.baseline import frame_range
-from askance.analysis.prior import prior_weights
-from askance.analysis.smoothing import smoothed
-from askance.analysis.timeline import Timeline
 from hypothesis import given
 from hypothesis import strategies as st
 

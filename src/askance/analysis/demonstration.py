@@ -1,6 +1,7 @@
 """What `askance demo` shows: a generated head in front of a simulated sensor, and a real photo."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,18 @@ from matplotlib import cbook
 from askance.analysis.reading import as_reading, rows_of
 from askance.analysis.session import Session
 from askance.datasets.demo_head import demo_head
+from askance.datasets.shading import vertex_normals
 from askance.drawing.annotate import save_drawing
 from askance.drawing.depth_picture import explain
 from askance.drawing.overlay import draw_result
+from askance.errors import InputError
 from askance.geometry.pose import HeadPose
+from askance.geometry.raster import interpolate, rasterise
 from askance.geometry.sensor import KINECT, place_head, render_depth, sense
 from askance.inputs.frame import IN_MEMORY, Frame
 from askance.io.photos import read_photo
 from askance.io.sources import DepthFrame
-from askance.labels import EXPRESSIONS
+from askance.labels import ACTION_UNITS, EXPRESSIONS
 
 _SWEEP = {
     "surprise": HeadPose(-90, 0),
@@ -28,29 +32,59 @@ _SWEEP = {
     "fear": HeadPose(60, 0),
     "anger": HeadPose(90, -10),
 }
+_PLACE, _LIGHT = np.array([0, 0, -0.7]), np.array([0, 0.5, 0.866])
+_SKIN, _IRIS, _WALL = (232, 184, 160), (60, 42, 34), (120, 132, 144)
+_IRIS_MM = 5.5
+NEXT_STEPS = """What to try next:
+  askance predict photo.jpg               read a photo of your own
+  askance predict talk.mp4 -o talk.csv    read a video into a table
+  askance view talk.csv                   check that table against the video
+  askance summarize talk.csv              sum it up for each person
+  askance view --camera                   read your camera, live"""
 
 
 def simulated_frame(expression: str, pose: HeadPose, seed: int = 0) -> DepthFrame:
     """The demo's head 70 cm from a Kinect, with 1 mm of noise and a wall behind."""
     head = demo_head(expression)[0]
     assert head.triangles is not None
-    placed = place_head(head.points / 1000, pose, np.array([0, 0, -0.7]))
+    placed = place_head(head.points / 1000, pose, _PLACE)
     depth = render_depth(placed, head.triangles, KINECT)
     return DepthFrame(sense(depth, 1.5, 0.001, np.random.default_rng(seed)), KINECT)
 
 
-def sweep_lines(folder: Path) -> Iterator[str]:
+def simulated_colour(expression: str, pose: HeadPose) -> np.ndarray:
+    """The same head as the sensor's colour camera sees it: plain skin, and dark irises."""
+    head, eyes = demo_head(expression)
+    assert head.triangles is not None and KINECT.height and KINECT.width
+    placed = place_head(head.points / 1000, pose, _PLACE)
+    screen = KINECT.project(placed)
+    owner = rasterise(screen, head.triangles, (KINECT.height, KINECT.width))[1]
+    normals = vertex_normals(placed, head.triangles).T
+    light = 0.3 + 0.7 * abs(normals @ _LIGHT)
+    spread = interpolate(screen, head.triangles, owner, np.column_stack([head.points, light]))
+    gaze = np.linalg.norm(spread[..., None, :2] - eyes[:, :2], axis=-1).min(axis=-1)
+    is_iris = (gaze < _IRIS_MM) & (abs(spread[..., 2] - eyes[:, 2].mean()) < 20)
+    colour = np.where(is_iris[..., None], _IRIS, _SKIN) * spread[..., 3:]
+    return np.where(owner[..., None] < 0, _WALL, colour).astype(np.uint8)
+
+
+def sweep_lines(folder: Path, detector: Path | None) -> Iterator[str]:
     """Read the head at each pose, with no hints, and save the picture of each reading."""
-    session = Session(model="depth")
-    options = session.options
-    yield "A generated head in simulated depth frames:"
-    yield "  shown      yaw pitch   read          p  yaw pitch"
+    session = Session(detector=detector)
+    yield "A generated head turns in front of a simulated colour and depth camera:"
+    yield "  shown      yaw pitch   read          p  yaw pitch   strongest action units"
     for path, (expression, pose) in zip(picture_paths(folder), _SWEEP.items(), strict=False):
-        (result,) = session.run([Frame(IN_MEMORY).holding(simulated_frame(expression, pose))])
+        rgb = simulated_colour(expression, pose)
+        seen = replace(simulated_frame(expression, pose), color=rgb)
+        (result,) = session.run([Frame(IN_MEMORY).holding(seen)])
+        if not result.faces:
+            raise InputError(result.message)
         face, scores = result.faces[0], result.faces[0].outputs["scores"]
-        save_drawing(explain(face, options.model, options.labels), path)
-        read = f"{options.labels[scores.argmax()]:<10}{scores.max():5.2f}{_angles(face.pose)}"
-        yield f"  {expression:<9}{_angles(pose)}   {read}"
+        save_drawing(explain(face, session.options.model_for("clouds"), EXPRESSIONS, rgb), path)
+        read = f"{EXPRESSIONS[scores.argmax()]:<10}{scores.max():5.2f}{_angles(face.pose)}"
+        units = face.outputs.get("units", np.zeros(1))
+        active = [ACTION_UNITS[unit] for unit in np.argsort(-units)[:4] if units[unit] > 0.3]
+        yield f"  {expression:<9}{_angles(pose)}   {read}   {' '.join(active)}".rstrip()
 
 
 def photo_lines(folder: Path, detector: Path | None) -> Iterator[str]:

@@ -5,7 +5,6 @@ import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from askance.analysis.summary import Summary, summary_columns
 from askance.faces.face import Result
 from askance.inputs.recordings import Recording, find_recordings
 from askance.io.outputs import check_outputs
-from askance.io.tables import WriteRow, csv_writer, terminal_writer
+from askance.io.tables import WriteRow, stdout_csv, terminal_writer
 from askance.options import Options
 from askance.progress import progress
 from askance.workers import Workers
@@ -111,7 +110,10 @@ class _Table:
                     self._record.table(self._path, self._columns)
                 )
             else:
-                self.write = _stdout(self._columns)
+                is_terminal = sys.stdout.isatty()
+                self.write = (
+                    terminal_writer(sys.stdout) if is_terminal else stdout_csv(self._columns)
+                )
             self._is_open = True
             for row in self._waiting:
                 self.write(row)
@@ -121,11 +123,3 @@ class _Table:
             _log.warning("Nothing could be read, so %s is left as it was.", self._path)
         else:
             self.open()
-
-
-def _stdout(columns: Sequence[str]) -> WriteRow:
-    if sys.stdout.isatty():
-        return terminal_writer(sys.stdout)
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
-    return csv_writer(sys.stdout, columns)

@@ -37,6 +37,13 @@ def read_record(table: Path) -> dict[str, Any]:
     return {}
 
 
+def source_path(table: Path, record: Mapping[str, Any], source: str) -> Path:
+    """Where a source of a table is: from the folder of its run, or else of the table or of here."""
+    folders = (table.parent / str(record.get("folder", ".")), table.parent, Path())
+    places = [folder / name for folder in folders for name in (source, source.replace("\\", "/"))]
+    return next(filter(os.path.exists, places), places[0]).absolute()
+
+
 def table_outputs(path: Path, columns: Sequence[str]) -> list[tuple[Path, Kind]]:
     """The files that writing a table writes, for `check_outputs`."""
     check_table_name(path)
@@ -44,6 +51,14 @@ def table_outputs(path: Path, columns: Sequence[str]) -> list[tuple[Path, Kind]]
         (path, _TableKind("table of this kind", "", tuple(columns))),
         (record_path(path), RECORD),
     ]
+
+
+@dataclass(frozen=True)
+class Unchanged(Kind):
+    """A kind of file that people go on to edit, and that is askance's own only until they do."""
+
+    def matches(self, path: Path) -> bool:
+        return read_record(path).get("checksum") == _checksum(path)
 
 
 @dataclass(frozen=True)
@@ -64,7 +79,7 @@ class _TableKind(Kind):
             )
         except (ValueError, csv.Error):
             return False
-        if header[:3] != list(self.columns[:3]):
+        if header[:4] != list(self.columns[:4]):
             return False
         if (record := read_record(path)).get("checksum"):
             return record["checksum"] == _checksum(path)  # or it holds somebody's corrections
@@ -96,11 +111,16 @@ class RunRecord:
 
     @contextmanager
     def table(self, path: Path, columns: Sequence[str]) -> Iterator[WriteRow]:
-        """A writer to a table file, whose record is written first and again at the end."""
+        """A writer to a table file that has this record beside it."""
+        with self.beside(path, columns), table_file(path, columns) as write:
+            yield write
+
+    @contextmanager
+    def beside(self, path: Path, columns: Sequence[str] = ()) -> Iterator[None]:
+        """Write the record of a file before the file, and again after it with its checksum."""
         self._write(path, columns, None)
         try:
-            with table_file(path, columns) as write:
-                yield write
+            yield
         finally:
             self._write(path, columns, _checksum(path) if path.is_file() else None)
 

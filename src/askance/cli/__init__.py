@@ -12,7 +12,7 @@ import typer
 from askance import __version__
 from askance.errors import InputError, UsageError
 
-COMMANDS = ("demo", "predict", "train", "evaluate", "synth", "render", "info")
+COMMANDS = ("demo", "predict", "summarize", "view", "train", "evaluate", "synth", "render", "info")
 _OBJECTS_A_COLLECTION = 100_000  # imports make many objects and no garbage
 
 

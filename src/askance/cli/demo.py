@@ -15,11 +15,14 @@ def demo(
     ] = Path("askance-demo"),
     detector: Detector = None,
 ) -> None:
-    """Read a generated head from profile to profile, then a real photo."""
-    from askance.analysis.demonstration import photo_lines, picture_paths, sweep_lines
+    """Read a generated head from profile to profile, then a real photo.
+
+    Example: askance demo
+    """
+    from askance.analysis.demonstration import NEXT_STEPS, photo_lines, picture_paths, sweep_lines
     from askance.io.outputs import DRAWING, check_outputs
 
     check_outputs((path, DRAWING) for path in picture_paths(output))
-    for line in chain(sweep_lines(output), photo_lines(output, detector)):
+    for line in chain(sweep_lines(output, detector), photo_lines(output, detector)):
         print(line, flush=True)
-    print(f"The pictures are in {output}")
+    print(f"The pictures are in {output}\n\n{NEXT_STEPS}")

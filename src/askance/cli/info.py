@@ -10,7 +10,10 @@ def info(
         str, typer.Argument(metavar="MODEL", help="depth, photo, photo-sparse or a model file.")
     ],
 ) -> None:
-    """Show a model's classes, settings and what it was trained on."""
+    """Show a model's classes, settings and what it was trained on.
+
+    Example: askance info photo
+    """
     from askance.io.files import INPUTS_OF
     from askance.models.registry import load_model
 

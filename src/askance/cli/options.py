@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,3 +29,16 @@ DatasetPath = Annotated[
         metavar="DATASET", help="A manifest, a folder of class folders, or a known database."
     ),
 ]
+Events = Annotated[
+    Path | None,
+    typer.Option(
+        "--events",
+        metavar="FILE",
+        help="A table of events with onset_s, offset_s, event and optionally source; or BIDS's.",
+    ),
+]
+
+
+def option(metavar: str, text: str, *names: str) -> Any:
+    """An option that takes a value."""
+    return typer.Option(*names, metavar=metavar, help=text)

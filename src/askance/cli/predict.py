@@ -2,15 +2,11 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from askance.cli.options import Cropped, Detector, Jobs, Scheduler
-
-
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text)
+from askance.cli.options import Cropped, Detector, Jobs, Scheduler, option
 
 
 def predict(
@@ -19,45 +15,55 @@ def predict(
     ],
     output: Annotated[
         Path | None,
-        _option("FILE", "Write the table to a .csv, .tsv or .jsonl file.", "-o", "--output"),
+        option("FILE", "Write the table to a .csv, .tsv or .jsonl file.", "-o", "--output"),
     ] = None,
     model: Annotated[
-        str | None, _option("NAME|FILE", "depth, photo, photo-sparse or your own model.")
+        str | None,
+        option(
+            "NAME|FILE",
+            "Use one model alone: photo (colour), depth (scans and depth frames), "
+            "photo-sparse (the image paper's method) or a file from askance train.",
+        ),
     ] = None,
     annotate: Annotated[
-        Path | None, _option("DIR", "Write pictures, videos and timelines of the readings.")
+        Path | None, option("DIR", "Write pictures, videos and timelines of the readings.")
     ] = None,
-    summary: Annotated[Path | None, _option("FILE", "Write a row for each person.")] = None,
+    summary: Annotated[Path | None, option("FILE", "Write a row for each person.")] = None,
     intrinsics: Annotated[
-        str | None, _option("FILE|fx,fy,cx,cy", "The camera of the depth frames.")
+        str | None, option("FILE|fx,fy,cx,cy", "The camera of the depth frames.")
     ] = None,
     depth_scale: Annotated[
-        float | None, _option("UNITS_PER_METRE", "By default the recording's own, or else 1000.")
+        float | None, option("UNITS_PER_METRE", "By default the recording's own, or else 1000.")
     ] = None,
     cropped: Cropped = False,
     detector: Detector = None,
     sequence: Annotated[
-        float | None, _option("FPS", "Track people through the files of each folder.")
+        float | None, option("FPS", "Track people through the files of each folder.")
     ] = None,
-    every: Annotated[int, _option("N", "Read every Nth frame of a video or sequence.")] = 1,
-    start: Annotated[float | None, _option("SECONDS", "Read from this time on.")] = None,
-    end: Annotated[float | None, _option("SECONDS", "Read up to this time.")] = None,
+    every: Annotated[int, option("N", "Read every Nth frame of a video or sequence.")] = 1,
+    start: Annotated[float | None, option("SECONDS", "Read from this time on.")] = None,
+    end: Annotated[float | None, option("SECONDS", "Read up to this time.")] = None,
     people: Annotated[
-        int | None, _option("N", "Join each recording's tracks into this many people.")
+        int | None, option("N", "Join each recording's tracks into this many people.")
     ] = None,
     smooth: Annotated[
-        float | None, _option("SECONDS", "Average each track's scores over this window.")
+        float | None, option("SECONDS", "Average each track's scores over this window.")
     ] = None,
     baseline: Annotated[
-        str | None, _option("FILE|START:END", "The resting face: a file, or frame numbers.")
+        str | None, option("FILE|START:END", "The resting face: a file, or frame numbers.")
     ] = None,
     prior: Annotated[
-        str | None, _option("LABEL=WEIGHT,...", "Weigh the classes; those left out have 1.")
+        str | None, option("LABEL=WEIGHT,...", "Weigh the classes; those left out have 1.")
     ] = None,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Read every face in scans, depth frames, photos and videos into a table."""
+    """Read every face in scans, depth frames, photos and videos into a table.
+
+    Without -o, the table is printed. Colour and depth of one moment give one row for each face.
+
+    Example: askance predict interview.mp4 --people 2 -o interview.csv
+    """
     named = {name: value for name, value in locals().items() if name != "inputs"}
     from askance.analysis.predict import predict
     from askance.options import Options

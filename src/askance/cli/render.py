@@ -18,11 +18,14 @@ def render(
     pitch: Annotated[
         str, typer.Option(metavar="DEG,...", help="Tilts; positive raises the nose.")
     ] = "-30,-15,0,15,30",
-    size: Annotated[int, typer.Option(min=16, max=2048, help="Pixels a side.")] = 128,
+    size: Annotated[int, typer.Option(min=16, max=2048, metavar="N", help="Pixels a side.")] = 128,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Render each scan at every yaw and pitch, into a DATASET of face crops."""
+    """Render each scan at every yaw and pitch, into a DATASET of face crops.
+
+    Example: askance render heads -o views --yaw=-45,0,45
+    """
     from askance.datasets.load import load_dataset
     from askance.datasets.rendered import write_views
     from askance.geometry.pose import HeadPose

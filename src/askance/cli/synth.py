@@ -14,10 +14,15 @@ def synth(
         Path, typer.Argument(metavar="FACE_MODEL", help="A clone of ICT-FaceKit, or its .npz.")
     ],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="A new folder.")],
-    subjects: Annotated[int, typer.Option(min=1, metavar="N", help="23 MB each.")] = 20,
+    subjects: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many people; 23 MB each.")
+    ] = 20,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="Chooses the people.")] = 0,
 ) -> None:
-    """Generate a DATASET of labelled 3D heads to train on."""
+    """Generate a DATASET of labelled 3D heads to train on.
+
+    Example: askance synth ICT-FaceKit -o heads --subjects 20
+    """
     from askance.datasets.face_model import read_face_model
     from askance.datasets.manifest import MANIFEST_NAME
     from askance.datasets.synthetic import write_heads

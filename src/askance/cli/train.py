@@ -8,11 +8,17 @@ from typing import Annotated
 import typer
 
 from askance.cli.options import Cropped, DatasetPath, Detector, Jobs, Scheduler, Settings
-from askance.models.registry import METHODS, SHIPPED, new_model
+from askance.models.registry import SHIPPED, new_model
+
+_METHODS = (
+    "For photos: network (fine-tunes the shipped model) or sparse-pyramid (the image paper's). "
+    "For 3D faces: map-network (fine-tunes the shipped model), patch-forest (the depth paper's) "
+    "or map-experts."
+)
 
 
 def train(
-    method: Annotated[str, typer.Argument(metavar="METHOD", help=f"One of {', '.join(METHODS)}.")],
+    method: Annotated[str, typer.Argument(metavar="METHOD", help=_METHODS)],
     dataset: DatasetPath,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
@@ -23,7 +29,10 @@ def train(
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train a model on your own labelled faces."""
+    """Train a model on your own labelled faces.
+
+    Example: askance train network faces.csv -o mine.onnx
+    """
     from askance.analysis.training import fit_on_dataset
     from askance.datasets.load import load_dataset
     from askance.io.outputs import MODEL, check_outputs

@@ -1,11 +1,6 @@
 """Manifests: a CSV with a row for each face, as people and spreadsheets save it."""
 
-import csv
 import os
-import re
-from collections import Counter
-from collections.abc import Iterator
-from io import StringIO
 from pathlib import Path
 from unicodedata import normalize
 
@@ -16,7 +11,7 @@ from askance.datasets.problems import refuse_if_any
 from askance.errors import InputError
 from askance.geometry.pose import HeadPose
 from askance.io.guard import parsing
-from askance.io.tables import cell_text
+from askance.io.spreadsheets import Row, check_decimal_marks, number_in, read_rows
 from askance.labels import canonical_label
 
 MANIFEST_NAME = "manifest.csv"
@@ -24,10 +19,8 @@ EYE_COLUMNS = tuple(f"{side}_eye_{axis}" for side in ("right", "left") for axis 
 POSE_COLUMNS = ("yaw_deg", "pitch_deg", "roll_deg")
 _NUMBER_COLUMNS = ("intensity", *POSE_COLUMNS, *EYE_COLUMNS)
 _OWN_COLUMNS = ("path", "expression", "subject", "cropped", *_NUMBER_COLUMNS)
-_NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _TRUE, _FALSE = ("true", "yes", "1"), ("false", "no", "0", "")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", re.ASCII)
-Row = dict[str, str]
+_NAMES = {name: name for name in _OWN_COLUMNS} | {name[:-4]: name for name in POSE_COLUMNS}
 
 
 def is_manifest(path: Path) -> bool:
@@ -46,8 +39,8 @@ def read_manifest(path: Path, *, labelled: bool) -> tuple[Sample, ...]:
     """A sample for each row. Unless `labelled`, expressions and files may be missing."""
     try:
         with parsing(path, "a CSV table"):
-            rows = dict(_rows(path, ("path", "expression") if labelled else ("path",)))
-        _check_decimal_marks(rows)
+            rows = dict(read_rows(path, _NAMES, ("path", "expression") if labelled else ("path",)))
+        check_decimal_marks(rows, _NUMBER_COLUMNS)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     _unify_spellings(rows)
@@ -59,67 +52,6 @@ def read_manifest(path: Path, *, labelled: bool) -> tuple[Sample, ...]:
             problems.append(f"row {line}: {error}")
     refuse_if_any(path, problems if rows else ["it lists no files"])
     return tuple(samples)
-
-
-def _rows(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, Row]]:
-    """The rows below the header, by their number in a spreadsheet."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError("it is not UTF-8 text: save it as 'CSV UTF-8'") from error
-    reader = csv.reader(StringIO(text), delimiter=_delimiter(text), skipinitialspace=True)
-    header: list[str] = []
-    for line, cells in enumerate(reader, 1):
-        cells = [cell_text(cell.strip()) for cell in cells]
-        names = [_column_name(cell) for cell in cells]
-        if not header:
-            header = _checked_header(names, required) if "path" in names else []
-        elif any(cells) and names != header and not (cells[0][:1] == "#" and not any(cells[1:])):
-            if any(cells[len(header) :]):
-                raise InputError(
-                    f"row {line} has {len(cells)} cells under {len(header)} columns: put quotes "
-                    "around any name or number that holds a comma"
-                )
-            cells += [""] * (len(header) - len(cells))
-            yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
-
-
-def _delimiter(text: str) -> str:
-    """Whichever mark makes `path` a column of its own first."""
-    for line in StringIO(text):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if "path" in map(_column_name, cells):
-                return delimiter
-    raise InputError("no row names a column 'path', so it is not a manifest")
-
-
-def _column_name(cell: str) -> str:
-    name = "_".join(re.findall(r"[^\W_]+", cell.casefold()))
-    name = f"{name}_deg" if f"{name}_deg" in POSE_COLUMNS else name
-    return name if name in _OWN_COLUMNS else cell.strip()
-
-
-def _checked_header(names: list[str], required: tuple[str, ...]) -> list[str]:
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(f"it has two columns named '{repeated[0]}'")
-    if missing := [name for name in required if name not in names]:
-        raise InputError(f"it needs a column '{missing[0]}'; it has {', '.join(names)}")
-    return names
-
-
-def _check_decimal_marks(rows: dict[int, Row]) -> None:
-    """Where points and commas both occur, one of them groups thousands, and we cannot say which."""
-    first: dict[str, str] = {}
-    for line, row in rows.items():
-        for name in _NUMBER_COLUMNS:
-            for mark in set(row.get(name, "")) & {".", ","}:
-                first.setdefault(mark, f"'{row[name]}' in row {line}")
-    if len(first) == 2:
-        raise InputError(
-            f"it mixes decimal marks, {first['.']} and {first[',']}: use one, and do not group "
-            "thousands"
-        )
 
 
 def _unify_spellings(rows: dict[int, Row]) -> None:
@@ -146,10 +78,10 @@ def _sample(row: Row, folder: Path, labelled: bool) -> Sample:
         raise InputError("it has no expression")
     if labelled and not os.path.isfile(path):  # noqa: PTH113 - Path raises on a name too long
         raise InputError(f"there is no file {path}")
-    intensity = _number(row, "intensity")
+    intensity = number_in(row, "intensity")
     if intensity is not None and not intensity.is_integer():
         raise InputError(f"intensity must be a whole number; got '{row['intensity']}'")
-    angles = [_number(row, name) for name in POSE_COLUMNS]
+    angles = [number_in(row, name) for name in POSE_COLUMNS]
     return Sample(
         path,
         canonical_label(row.get("expression", "")),
@@ -169,7 +101,7 @@ def _is_cropped(cell: str) -> bool:
 
 
 def _eyes(row: Row) -> np.ndarray | None:
-    values = [_number(row, name) for name in EYE_COLUMNS]
+    values = [number_in(row, name) for name in EYE_COLUMNS]
     if values == [None] * 6:
         return None
     if None in values:
@@ -177,12 +109,3 @@ def _eyes(row: Row) -> np.ndarray | None:
     if values[:3] == values[3:]:
         raise InputError("both eyes are at the same point")
     return np.array(values).reshape(2, 3)
-
-
-def _number(row: Row, name: str) -> float | None:
-    text = row.get(name, "").replace("−", "-").removesuffix("°")
-    if text.casefold() in _NO_VALUE:
-        return None
-    if not _NUMBER.fullmatch(text):
-        raise InputError(f"{name} must be a number; got '{row[name]}'")
-    return float(text.replace(",", "."))

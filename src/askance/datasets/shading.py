@@ -51,7 +51,7 @@ class ShadedFace:
         if colours is not None and scan.triangles is None:  # a cloud's mesh has vertices of its own
             origin, axes = head_frame(face.eyes, HeadPose.from_matrix(face.rotation))
             colours = colours[KDTree((scan.points - origin) @ axes).query(mesh.vertices)[1]]
-        normals = _vertex_normals(mesh.vertices, mesh.triangles)
+        normals = vertex_normals(mesh.vertices, mesh.triangles)
         texture = None if scan.texture is None else _reduced(scan.texture)
         return cls(mesh.vertices - _CENTRE, mesh.triangles, normals, colours, texture, scan.uv)
 
@@ -87,7 +87,7 @@ class ShadedFace:
         return Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).reduce(_SAMPLES)
 
 
-def _vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(3, n): the unit sum of the triangles' normals around each vertex, weighted by area."""
     a, b, c = vertices.take(triangles.T, axis=0)
     corners = triangles.ravel()

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from askance.faces.face import Result
-from askance.palette import person_colour
+from askance.palette import expression_colours, person_colour
 
 _MOST_BINS = 1024  # about a pixel each, and the same memory for a minute as for a day
 _FINEST_BIN_S = 1 / 256
@@ -60,6 +60,7 @@ class Timeline:
             figure = Figure((11, 1.3 + 1.7 * len(shown)), layout="constrained")
             panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
             for panel, (is_person, number) in zip(panels, shown, strict=True):
+                panel.set_prop_cycle(color=expression_colours(self._labels))
                 _draw(panel, self._curves[is_person, number].means())
                 colour = {"facecolor": person_colour(number if is_person else None), "linewidth": 0}
                 panel.set_ylabel(

@@ -90,7 +90,8 @@ class ColorPredictor:
             "the face is too dark or faint": crop[::4, ::4].std() < _LEAST_CONTRAST,
         }
         if "defects" in outputs:
-            doubts[_DOUBTS[DEFECTS[outputs["defects"].argmax()]]] = clarity < 0.5
+            # The first that holds explains the rest: what is no face may also seem covered.
+            doubts[_DOUBTS[DEFECTS[np.argmax(outputs["defects"] > 0.5)]]] = clarity < 0.5
         else:
             doubts["the face is blurred or partly covered"] = clarity < 0.5
         return Face(

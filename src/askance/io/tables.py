@@ -2,9 +2,11 @@
 
 import csv
 import json
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -51,6 +53,13 @@ def csv_writer(file: TextIO, columns: Sequence[str], delimiter: str = ",") -> Wr
         file.flush()
 
     return write
+
+
+def stdout_csv(columns: Sequence[str]) -> WriteRow:
+    """A `csv_writer` to standard output, in UTF-8 whatever the locale."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    return csv_writer(sys.stdout, columns)
 
 
 def jsonl_writer(file: TextIO, columns: Sequence[str]) -> WriteRow:

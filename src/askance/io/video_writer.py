@@ -19,9 +19,18 @@ _SOUND_RATE = 48_000
 
 @contextmanager
 def video_file(
-    path: Path, width: int, height: int, sound_from: Path | None = None, comment: str = ""
+    path: Path,
+    width: int,
+    height: int,
+    sound_from: Path | None = None,
+    comment: str = "",
+    from_s: float = 0.0,
+    preset: str = "veryfast",
 ) -> Iterator[Callable[[Photo], None]]:
-    """A writer of timed RGB frames. Whatever ends the writing, the frames so far are kept."""
+    """A writer of timed RGB frames. Whatever ends the writing, the frames so far are kept.
+
+    The file begins at the time `from_s` of the frames and of the sound.
+    """
     failure = None
     with (
         replacing(path) as partial,
@@ -29,17 +38,17 @@ def video_file(
         ExitStack() as stack,
     ):
         container.metadata["comment"] = comment
-        stream = container.add_stream("libx264", options={"preset": "veryfast", "g": "50"})
+        stream = container.add_stream("libx264", options={"preset": preset, "g": "50"})
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.width, codec.height = width + width % 2, height + height % 2
         codec.time_base = _TICK
-        sound, ticks = _Sound.of(sound_from, container, stack), -1
+        sound, ticks = _Sound.of(sound_from, container, from_s, stack), -1
 
         def write(photo: Photo) -> None:
             nonlocal ticks
             frame = av.VideoFrame.from_ndarray(photo.pixels, "rgb24")
-            frame.pts = ticks = max(round((photo.time_s or 0) / _TICK), ticks + 1)
+            frame.pts = ticks = max(round(((photo.time_s or 0) - from_s) / _TICK), ticks + 1)
             frame.time_base = _TICK
             if sound:
                 sound.copy_until(float(ticks * _TICK))
@@ -59,25 +68,28 @@ def video_file(
 class _Sound:
     """A recording's first sound track, encoded again as AAC while the pictures are written."""
 
-    def __init__(self, source: Any, output: Any) -> None:
-        self._output, self._offset = output, clock_start_s(source)
+    def __init__(self, source: Any, output: Any, from_s: float) -> None:
+        self._output, self._offset = output, clock_start_s(source) + from_s
+        if from_s > 1:
+            with suppress(av.FFmpegError):
+                source.seek(int((self._offset - 1) * av.time_base))
         self._stream = output.add_stream("aac", _SOUND_RATE, layout="stereo")
         self._resampler = av.AudioResampler("fltp", "stereo", _SOUND_RATE)
         self._frames = source.decode(audio=0)
         self._samples: int | None = None
 
     @classmethod
-    def of(cls, path: Path | None, output: Any, stack: ExitStack) -> "_Sound | None":
+    def of(cls, path: Path | None, output: Any, from_s: float, stack: ExitStack) -> "_Sound | None":
         with suppress(InputError):  # not a video file
             source = stack.enter_context(open_video(path)) if path else None
             if source and source.streams.audio and source.streams.audio[0].codec_context:
-                return cls(source, output)
+                return cls(source, output, from_s)
         return None
 
     def copy_until(self, time_s: float) -> None:
         """Add the sound up to a little after a picture's time, from the first picture's on."""
         with suppress(av.FFmpegError, ValueError):  # damaged sound must not cost the pictures
-            while self._samples is None or self._samples / _SOUND_RATE < time_s + 0.1:
+            while self._samples is None or self._samples / _SOUND_RATE < time_s + 0.03:
                 if (frame := next(self._frames, None)) is None:
                     return
                 at = (frame.time or 0) - self._offset

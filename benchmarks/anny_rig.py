@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from askance.datasets.action_units import draw_expression
+from askance.datasets.action_units import draw_expression, unit_matrix
 
 _TARGETS, _FACE_UNITS = "anny/data/mpfb2/targets/", "anny/data/faceunits01/targets/faceunits/"
 _PARTS = (
@@ -44,6 +44,10 @@ class AnnyRig:
         self.used, corners = np.unique(kept[:, [0, 1, 2, 0, 2, 3]], return_inverse=True)
         self.triangles = corners.reshape(-1, 3)
         self.target = cache(self._read_target)
+        self.eyes = [np.isin(self.used, quads[f"helper-{side}-eye"]) for side in "rl"]
+        files = (Path(name).stem for name in self.wheel.namelist() if name.startswith(_FACE_UNITS))
+        self.names = [name.replace("Left", "_L").replace("Right", "_R") for name in files]
+        self.units = unit_matrix(self.names)
 
     def person(self, rng: np.random.Generator) -> np.ndarray:
         """A blend of ancestry, sex and age, with a dozen facial features changed."""
@@ -61,14 +65,21 @@ class AnnyRig:
             head += rng.uniform(0, 0.5) * self.target(str(name))
         return head
 
-    def motion(self, label: str, rng: np.random.Generator) -> np.ndarray:
-        """An expression at 80% to 100% of its strength, by the face units of the same names."""
-        strength, motion = rng.uniform(0.8, 1), np.zeros((len(self.used), 3))
+    def motion(self, label: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """An expression at 80% to 100% of its strength, and its true action units."""
+        strength, motion, weights = rng.uniform(0.8, 1), np.zeros((len(self.used), 3)), {}
         for name, weight in draw_expression(label, rng).items():
             file = _FACE_UNITS + name.replace("_L", "Left").replace("_R", "Right") + ".target"
             if file in self.wheel.NameToInfo:
-                motion += strength * weight * self.target(file)
-        return motion
+                weights[name] = strength * weight
+                motion += weights[name] * self.target(file)
+        return motion, ([weights.get(name, 0) for name in self.names] @ self.units).clip(0, 1)
+
+    def face(self, blank: np.ndarray, label: str, rng: np.random.Generator) -> tuple:
+        """A person's head in metres around its middle, its eyes, and its action units."""
+        motion, units = self.motion(label, rng)
+        head = (blank + motion - blank[blank[:, 2].argmax()]) / 10 + [0, 0, 0.05]
+        return head, np.array([head[own].mean(axis=0) for own in self.eyes]), units
 
     def _read_target(self, name: str) -> np.ndarray:
         text = self.wheel.read(name)

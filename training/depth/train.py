@@ -19,6 +19,8 @@ HELD_OUT = 30  # batches of people that only calibrate
 LIKE_RESTING, FAINTEST = ("anger", "sadness"), 0.3
 NO_CLASS = len(EXPRESSIONS)
 RATE, UNITS_WEIGHT, RESTING_WEIGHT = 0.025, 10.0, 2.0
+# Chosen on people of MakeHuman's rig and on draws of GNM that the benchmarks do not use.
+NEW_SHARE, OFFSETS = 0.8, {"anger": -1.2, "neutral": -0.25}
 
 
 class Trunk(nn.Module):
@@ -99,6 +101,15 @@ def read(files: list[Path], device: str) -> list[torch.Tensor]:
     return [images, labels, units]
 
 
+def blended(new: dict[str, np.ndarray], released: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Weights part of the way back to where they began, which read other rigs better."""
+    arrays = {
+        name: own + (1 - NEW_SHARE) * (released.get(name, own) - own) for name, own in new.items()
+    }
+    arrays["last_layer"][-1] += np.float32([OFFSETS.get(n, 0) for n in EXPRESSIONS]) / CONSTANT
+    return arrays
+
+
 def main(released: Path, work: Path, output: Path, epochs: int) -> None:
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
@@ -119,6 +130,7 @@ def main(released: Path, work: Path, output: Path, epochs: int) -> None:
     print(f"held-out people: {(logits.argmax(1) == labels).float().mean():.1%}")
     arrays |= {name: layer.detach().cpu().numpy() for name, layer in net.layers.items()}
     arrays["last_layer"] *= inverse_temperature(logits.cpu().numpy(), labels.cpu().numpy())
+    arrays = blended(arrays, read_arrays(released)[1])
     write_arrays(
         output, Header("map-network", list(EXPRESSIONS), {}, "depth", "2", trained_on), arrays
     )

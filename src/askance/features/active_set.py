@@ -34,7 +34,7 @@ _STEPS_PER_SLOT = 30  # far more than any solution takes; stops a cycle caused b
 
 
 class Slots(NamedTuple):
-    """The solver's working memory; float64, whatever the Gram matrix is."""
+    """The solver's working memory, which is float64 unless it says otherwise."""
 
     numbers: np.ndarray  # 0, 1, 2, …: of all atoms
     atoms: np.ndarray
@@ -43,15 +43,17 @@ class Slots(NamedTuple):
     shift: np.ndarray  # how fast each weight falls as the entering atom's weight grows
     inverse: np.ndarray  # of the Gram matrix of the atoms in use
     cross: np.ndarray  # their Gram entries with the candidates
+    signed: np.ndarray  # the weights with their signs, in the type of the Gram matrix
 
     @classmethod
-    def for_dictionary(cls, n_atoms: int, length: int) -> "Slots":
+    def for_dictionary(cls, n_atoms: int, length: int, dtype: np.dtype) -> "Slots":
         """Room for any code over a dictionary of this shape."""
         size = padded(min(n_atoms, length) + 2, _LANES)
         block = aligned_zeros((3 + _LANES + size, size), np.float64)
         (signs, weights, shift), cross, inverse = block[:3], block[3:-size], block[-size:]
         numbers, atoms = np.arange(n_atoms, dtype=np.uint32), np.zeros(size, np.uint32)
-        return cls(numbers, atoms, signs, weights, shift, inverse, cross.reshape(size, _LANES))
+        cross, signed = cross.reshape(size, _LANES), np.zeros(size, dtype)
+        return cls(numbers, atoms, signs, weights, shift, inverse, cross, signed)
 
 
 @kernel
@@ -167,11 +169,12 @@ def _scan(
 ) -> tuple[Lanes, float]:
     """Among the atoms of each lane, the one most like the residual; and the largest likeness."""
     best, where = full(gram.dtype.type(0), SCAN_WIDTH), full(np.uint32(0), SCAN_WIDTH)
+    for slot in range(used):
+        slots.signed[slot] = slots.signs[slot] * slots.weights[slot]
     for column in range(0, correlations.shape[1], SCAN_WIDTH):
         residual = load(correlations, (signal, column), SCAN_WIDTH)
         for slot in range(used):
-            row = load(gram, (slots.atoms[slot], column), SCAN_WIDTH)
-            residual -= row * (slots.signs[slot] * slots.weights[slot])
+            residual -= load(gram, (slots.atoms[slot], column), SCAN_WIDTH) * slots.signed[slot]
         where = where_greater(abs(residual), best, load(slots.numbers, column, SCAN_WIDTH), where)
         best = where_greater(abs(residual), best, abs(residual), best)
     half_best, half_where = _better_half(best, where)

@@ -11,7 +11,7 @@ from askance.errors import InputError, UsageError
 from askance.features.active_set import SCAN_WIDTH, Slots, solve
 from askance.vectors import aligned_empty, padded
 
-_BLOCK = 512  # signals whose correlations are computed at once, and still fit the cache
+_BLOCK = 192  # signals whose correlations are computed at once, and still fit the cache
 _TOLERANCE = {np.float32: 5e-7, np.float64: 5e-9}  # of a correlation, as a share of the penalty
 # Under this share of the largest possible correlation, a penalty is too fine for float32.
 _LEAST_FLOAT32_PENALTY = 0.04
@@ -82,7 +82,7 @@ class SparseCoder:
     def _solve(
         self, signals: np.ndarray, columns: np.ndarray, gram: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        slots, rows = Slots.for_dictionary(*columns.T.shape), min(_BLOCK, len(signals))
+        slots, rows = Slots.for_dictionary(*columns.T.shape, gram.dtype), min(_BLOCK, len(signals))
         correlations = aligned_empty((rows, len(gram)), gram.dtype)
         room = rows * len(slots.atoms)
         found = np.empty(room, np.int32), np.empty(room, gram.dtype)
@@ -117,7 +117,8 @@ def _columns_and_gram(dictionary: np.ndarray, dtype: type) -> tuple[np.ndarray, 
     atoms[: len(dictionary)] = dictionary
     columns = atoms.T.copy()
     gram = aligned_empty((size, size + 16), dtype)  # rows 4 kB apart would share cache sets
-    np.matmul(atoms, columns, out=gram[:, :size])
+    # Only this form is exactly symmetric on every processor, and the solver depends on that.
+    np.matmul(atoms, atoms.T, out=gram[:, :size])
     return columns, gram
 
 

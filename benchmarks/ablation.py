@@ -12,7 +12,6 @@ from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
-from askance.analysis.depth_reader import shows_enough
 from joblib import Parallel, delayed
 from sklearn.model_selection import GroupKFold
 from threadpoolctl import threadpool_limits
@@ -21,6 +20,7 @@ from askance import HeadPose, MapExperts, MapNetwork
 from askance.datasets.faces3d import load_mesh
 from askance.datasets.load import load_dataset
 from askance.evaluation.statistics import calibration_error
+from askance.faces.in_depth import shows_enough
 
 YAWS, PITCHES = (
     np.split(np.arange(-most, most + 1, 5), range(3, most * 2 // 5, 3)) for most in (90, 60)

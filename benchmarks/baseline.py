@@ -10,12 +10,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from askance.analysis.baseline import RESTING_LEAD, resting_weights
 
 import askance
 from askance.datasets.faces3d import load_mesh
 from askance.datasets.load import load_dataset
 from askance.labels import EXPRESSIONS
+from askance.postprocess.baseline import RESTING_LEAD, resting_weights
 
 # For each person, rows of (true class, scores), the first of which is the baseline.
 People = dict[str, list[tuple[int, list[float]]]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from askance import Photo
 from askance.io.photos import read_photo
-from askance.io.video import video_file
+from askance.io.video_writer import video_file
 
 FPS = 25
 VIEWS = ("left_profile", "left_3quarter", "front", "right_3quarter", "right_profile")

@@ -2,16 +2,19 @@
 
 import csv
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
+import askance
 from askance.datasets.dataset import Sample
 from askance.datasets.load import load_dataset
 from askance.io.photos import to_rgb
+from askance.labels import ACTION_UNITS
 
 sys.path.append(str(Path(__file__).parents[1] / "training/photo"))
 from splits import fairface_split, london_split, pointing_split
@@ -41,3 +44,12 @@ def fairface(data: Path, split: str = "test") -> Iterator[tuple[np.ndarray, dict
         for name in archive.namelist():
             if fairface_split(name) == split:
                 yield to_rgb(Image.open(archive.open(name))), labels[name]
+
+
+def read_each(pictures: Iterable, **options) -> pd.DataFrame:
+    """A row for each picture: that of its largest face, or an empty one."""
+    rows = []
+    for picture in pictures:
+        found = [vars(row) for row in askance.analyze(picture, **options)]
+        rows.append(max(found, key=lambda row: row["box_h"] or 0))
+    return pd.DataFrame(rows).reindex(columns=[*dict.fromkeys([*rows[0], *ACTION_UNITS])])

@@ -1,8 +1,8 @@
 """Time every command and public call: `python benchmarks/interfaces.py DATA [WORD...]`.
 
-DATA holds `scans/`, `biwi/`, `london/`, `video/` and `ict-facekit/`. With words, only the rows
-whose name holds one of them run. The first run after an install includes compiling. To time
-`fer` too, set FER_PYTHON to the interpreter of an environment that has it.
+DATA holds `scans/`, `biwi/`, `truedepth-rgbd/`, `london/`, `video/` and `ict-facekit/`. With
+words, only the rows whose name holds one of them run.
+The first run after an install includes compiling.
 """
 
 import os
@@ -46,6 +46,12 @@ COMMANDS = {
     "predict a scan": "askance predict scan-12k.ply",
     "predict a scan of 3.1M triangles": "askance predict scan-3130k.ply",
     "predict a video of 77 frames": "askance predict {data}/video/again.mkv",
+    "predict 45 colour and depth frames": "askance predict {data}/truedepth-rgbd",
+    "predict two people into a table": (
+        "askance predict {data}/video/head-pose-face-detection-female-and-male.gif --people 2 "
+        "-o two.csv"
+    ),
+    "summarize that table": "askance summarize two.csv --episodes episodes.csv",
     "predict 1,000 crops": "askance predict --cropped --jobs 1 crops/0",
     "predict 10,000 crops": "askance predict --cropped --jobs 1 crops",
     "predict a billion claimed points": "askance predict billion.ply",
@@ -55,14 +61,8 @@ COMMANDS = {
     "train sparse-pyramid on their views": "askance train sparse-pyramid views -o pyramid",
     "train network on their views": "askance train network views -o network",
     "evaluate a model on them": "askance evaluate model heads --model depth -o report",
+    "cross-validate map-network on them": "askance evaluate kfold heads -o kfold",
 }
-
-
-if "FER_PYTHON" in os.environ:
-    COMMANDS["fer, from start to first photo"] = (
-        "{fer} -c 'import cv2, fer.fer;"
-        """fer.fer.FER().detect_emotions(cv2.imread("photo-0.5.jpg"))'"""
-    )
 
 
 def write_inputs(data: Path) -> None:
@@ -100,6 +100,9 @@ def calls(data: Path) -> Iterator[tuple[str, Callable[[], object]]]:
         yield f"read {path.name}", partial(read_file, path)
         yield f"analyze {path.name}, in memory", partial(analyze_all, read_file(path))
         yield f"analyze {path.name}, from its file", partial(analyze_all, path)
+    for name in "0.5", "4.8":
+        session, rgb = askance.Session(), np.asarray(Image.open(f"photo-{name}.jpg"))
+        yield f"Session.process, {name} megapixels", partial(session.process, rgb)
     rng = np.random.default_rng(0)
     atoms = askance.load_model("photo-sparse").dictionary_
     for side in 48, 512:
@@ -134,9 +137,7 @@ def main(data: Path, words: list[str]) -> None:
 
     write_inputs(data)
     for name in filter(is_wanted, COMMANDS):
-        command = COMMANDS[name].format(
-            data=shlex.quote(str(data)), fer=os.environ.get("FER_PYTHON")
-        )
+        command = COMMANDS[name].format(data=shlex.quote(str(data)))
         taken, cpu, megabytes = run(command)
         if taken < 2 and " -o " not in command:
             taken, cpu, megabytes = min((taken, cpu, megabytes), run(command), run(command))

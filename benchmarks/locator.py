@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from depth_scenes import EYE_DISTANCE, frame, person, somewhere, thing
 
-from askance import HeadPose, PatchForest, load_model
+from askance import DepthFrame, HeadPose, PatchForest, load_model
 from askance.datasets.faces3d import load_mesh
 from askance.datasets.load import load_dataset
 from askance.evaluation.statistics import calibration_error
 from askance.geometry.pose import angle_between
 from askance.geometry.sensor import KINECT, place_head
 from askance.locator.clouds import depth_cloud, line_of_sight
-from askance.locator.locate import LocatedFace, locate_in_depth
+from askance.locator.locate import LocatedFace, Locator
 from askance.locator.locate_scan import locate_in_scan
 
 
@@ -39,7 +39,7 @@ def main(scans: Path, n_views: int) -> None:
         )
         truth, found = (
             LocatedFace(eyes, line_of_sight(eyes) @ pose.matrix),
-            locate_in_depth(depth, KINECT),
+            Locator().detect(DepthFrame(depth, KINECT)),
         )
         clouds = [depth_cloud(depth, KINECT, face) for face in (truth, *found[:1])]
         right.append(
@@ -70,8 +70,8 @@ def main(scans: Path, n_views: int) -> None:
         if number % 4 == 0:  # someone facing away
             away = HeadPose(rng.uniform(150, 210), rng.uniform(-20, 20))
             meshes += person(load_mesh(rng.choice(tested)), away, somewhere(0.6, 1.3, 0.4, rng))
-        alarms.append(bool(locate_in_depth(frame(meshes, rng), KINECT)))
-    shapes = [locate_in_scan(*thing(np.zeros(3), rng)) is not None for _ in range(n_views // 10)]
+        alarms.append(bool(Locator().detect(DepthFrame(frame(meshes, rng), KINECT))))
+    shapes = [bool(locate_in_scan(*thing(np.zeros(3), rng))) for _ in range(n_views // 10)]
     print(f"false alarms in scenes: {sum(alarms)} of {len(alarms)}")
     print(f"false alarms on shapes: {sum(shapes)} of {len(shapes)}")
 

@@ -1,198 +1,135 @@
-"""The figures of docs/photo.md, on people and faces that the model never saw.
+"""How well expressions are read from photos of people whom the model never saw.
 
-    python benchmarks/photo_accuracy.py LONDON WORK SCANS [--model NAME|FILE]
+    python benchmarks/photo_accuracy.py DATA WORK [--model NAME|FILE]
 
-WORK is the folder that training/photo/render.py wrote, and SCANS a DATASET of frontal scans.
+DATA holds `london`, `pointing04` and `fairface`. WORK is the folder of training/photo's steps.
+A missed face counts as wrong.
 """
 
 import argparse
 from pathlib import Path
 
+import held_out
 import numpy as np
-from askance.detection.photo_faces import FaceReader
-from PIL import Image, ImageFilter, ImageOps
+import pandas as pd
+from PIL import Image, ImageOps
 
 import askance
-from askance.datasets.load import load_dataset
-from askance.datasets.rendered import grey_views
 from askance.evaluation.statistics import calibration_error, rate
-from askance.io.photos import to_rgb
-from askance.labels import EXPRESSIONS
-
-HALVES = {
-    "lower": (0, 0.5, 1, 1),
-    "upper": (0, 0, 1, 0.5),
-    "left": (0, 0, 0.5, 1),
-    "right": (0.5, 0, 1, 1),
-}
+from askance.labels import ACTION_UNITS, EXPRESSIONS
 
 
 def share(right, subjects, classes=None):
     """The share that is right, or its mean over classes, with a 95% interval by subject."""
-    result = rate(right, np.unique_inverse(subjects)[1], classes)
+    result = rate(np.asarray(right), np.unique_inverse(subjects)[1], classes)
     return "{:.1%} ({:.1%} to {:.1%})".format(result["value"], *result["interval"])
 
 
-def by_class(right, labels):
-    return ", ".join(f"{name} {right[labels == name].mean():.0%}" for name in np.unique(labels))
+def by_group(right, groups):
+    return ", ".join(f"{name} {right[groups == name].mean():.0%}" for name in np.unique(groups))
 
 
-def covered(image, box, half, rng):
-    x, y, width, height = box
-    corners = np.array(HALVES[half]) * 1.2 - 0.1
-    image = image.copy()
-    colour = tuple(rng.integers(0, 256, 3).tolist())
-    image.paste(colour, (corners * ([width, height] * 2) + [x, y] * 2).astype(int).tolist())
-    return image
-
-
-class London:
-    """Some people's photos, read as they are and after changes. A missed face counts as wrong."""
-
-    def __init__(self, model, samples):
-        self.model, self.reader, self.samples = model, FaceReader(model), samples
-        self.labels = np.array([sample.expression for sample in samples])
-        self.yaws = np.array([sample.pose.yaw_deg for sample in samples])
-        self.faces = self.read(lambda image, index: image)
-
-    def read(self, change):
-        found = []
-        for index, sample in enumerate(self.samples):
-            with Image.open(sample.path) as image:
-                found.append(next(iter(self.reader.read(to_rgb(change(image, index)))), None))
-        return found
-
-    def answers(self, faces):
-        return np.array([self.model.classes_[f.probabilities.argmax()] if f else "" for f in faces])
-
-    def report_views(self):
-        answers = self.answers(self.faces)
-        right, chances = answers == self.labels, np.array([f.probabilities for f in self.faces])
-        yaws = np.array([face.pose.yaw_deg for face in self.faces])
-        front = {
-            (s.subject, s.expression): p
-            for s, p in zip(self.samples, chances, strict=True)
-            if not s.pose.yaw_deg
-        }
-        drift = np.abs(chances - [front[s.subject, s.expression] for s in self.samples]).sum(1) / 2
-        subjects = np.array([sample.subject for sample in self.samples])
-        for view in (0, 45, 90):
-            at = abs(self.yaws) == view
-            print(
-                f"London at {view}°: {share(right[at], subjects[at])} of {at.sum()}; "
-                f"{by_class(right[at], self.labels[at])}; "
-                f"median |yaw| {np.median(abs(yaws[at])):.0f}°; drift {drift[at].mean():.2f}"
-            )
-        print("  by yaw:", by_class(right, self.yaws))
-        sure = chances.max(axis=1)
-        draws = np.random.default_rng(0).random((1000, len(sure))) < sure
+def report_london(samples, model):
+    rows = held_out.read_each((sample.path for sample in samples), model=model)
+    labels, subjects = (
+        np.array([getattr(s, n) for s in samples]) for n in ("expression", "subject")
+    )
+    yaws, right = (
+        np.array([s.pose.yaw_deg for s in samples]),
+        (rows.expression == labels).to_numpy(),
+    )
+    for view in (0, 45, 90):
+        at = abs(yaws) == view
         print(
-            f"  mean confidence {sure.mean():.1%}; calibration error "
-            f"{calibration_error(right, sure):.3f}, where so few photos would give a perfect model "
-            f"{np.mean([calibration_error(drawn, sure) for drawn in draws]):.3f}"
+            f"London at {view}°: {share(right[at], subjects[at])} of {at.sum()}; "
+            f"{by_group(right[at], labels[at])}; "
+            f"median |yaw| {rows.yaw_deg[at].abs().median():.0f}°"
         )
-        print(f"  yaw's sign right: {np.mean((yaws * self.yaws > 0)[self.yaws != 0]):.1%}")
-        mirrored = self.answers(self.read(lambda image, index: ImageOps.mirror(image)))
-        print(f"  same expression in a mirror: {np.mean(mirrored == answers):.1%}")
-
-    def report_changes(self):
-        rng, boxes = np.random.default_rng(0), [face.box for face in self.faces]
-        changes = {"unchanged": lambda image, i: image}
-        changes["rolled by any angle"] = lambda image, i: image.rotate(
-            rng.uniform(0, 360), Image.Resampling.BILINEAR, fillcolor=image.getpixel((5, 5))
-        )
-        for sigma in (0.01, 0.02, 0.03, 0.05):
-            changes[f"blurred, σ {sigma:.0%} of the face"] = lambda image, i, sigma=sigma: (
-                image.filter(ImageFilter.GaussianBlur(sigma * boxes[i][3]))
-            )
-        for pixels in (48, 32, 20):
-            changes[f"face {pixels} pixels high"] = lambda image, i, pixels=pixels: ImageOps.scale(
-                image, pixels / boxes[i][3]
-            )
-        changes["half covered"] = lambda image, i: covered(
-            image, boxes[i], rng.choice(list(HALVES)), rng
-        )
-        sides = {True: [], False: []}
-        for name, change in changes.items():
-            faces = self.read(change)
-            right = self.answers(faces) == self.labels
-            for face, is_right in zip(faces, right, strict=True):
-                if face:
-                    sides[face.reliable].append(is_right)
-            found, reliable = np.mean([(bool(f), bool(f and f.reliable)) for f in faces], axis=0)
-            print(f"{name}: found {found:.1%}, reliable {reliable:.1%}, right {right.mean():.1%}")
-        for reliable, right in sides.items():
-            print(f"reliable={reliable}: {np.mean(right):.1%} right of {len(right)}")
+    error = calibration_error(right, rows.confidence.to_numpy())
+    print(f"  mean confidence {rows.confidence.mean():.1%}; calibration error {error:.3f}")
+    print(f"  yaw's sign right: {np.mean((rows.yaw_deg * yaws > 0)[yaws != 0]):.1%}")
+    mirrored = held_out.read_each(
+        (ImageOps.mirror(Image.open(s.path)) for s in samples), model=model
+    )
+    print(f"  same expression in a mirror: {np.mean(mirrored.expression == rows.expression):.1%}")
+    if rows.au12.notna().any():
+        au12 = pd.Series(rows.au12.to_numpy(), [yaws, labels, subjects]).sort_index()
+        for name, own in (("smiles", au12.xs("happiness", level=1)), ("all photos", au12)):
+            pairs = pd.concat([own[-90], own[90]]), pd.concat([own[0], own[0]])
+            print(f"  au12 of {name}, frontal and profile: r = {np.corrcoef(pairs)[0, 1]:.2f}")
+        report_resting_units(rows[labels == "neutral"])
 
 
-def report_detection(samples):
-    reader, counts = FaceReader(), {}
-    for sample in samples:
-        with Image.open(sample.path) as image:
-            counts.setdefault(sample.pose.yaw_deg, []).append(len(reader.read(to_rgb(image))) == 1)
-    for yaw, single in sorted(counts.items()):
-        print(f"Exactly one face at {yaw:.0f}°: {sum(single)} of {len(single)}")
+def report_resting_units(rows):
+    units = rows[list(ACTION_UNITS)]
+    highest = units.mean().idxmax()
+    print(
+        f"  at rest: all units are under 0.2 in {(units.max(axis=1) < 0.2).mean():.0%} of photos; "
+        f"the highest mean is {units[highest].mean():.2f} ({highest})"
+    )
+
+
+def report_pointing(samples, model):
+    rows = held_out.read_each((sample.path for sample in samples), model=model)
+    yaws, pitches = np.array([(s.pose.yaw_deg, s.pose.pitch_deg) for s in samples]).T
+    neutral = (rows.expression == "neutral").to_numpy()
+    print(f"Pointing'04: {neutral.mean():.1%} of {len(rows)} resting faces are read as neutral")
+    print(f"  by pitch: {by_group(neutral, pitches)}")
+    errors = (rows.yaw_deg - yaws).abs().median(), (rows.pitch_deg - pitches).abs().median()
+    print("  median difference from the nominal yaw {:.0f}°, and pitch {:.0f}°".format(*errors))
+    if rows.au12.notna().any():
+        report_resting_units(rows)
+
+
+def report_fairface(data, model):
+    pictures, groups = zip(*held_out.fairface(data), strict=True)
+    rows = held_out.read_each(pictures, model=model).join(pd.DataFrame(groups))
+    other = ~rows.expression.isin(["neutral", "happiness"])
+    print(f"FairFace: {rows.expression.notna().mean():.1%} of {len(rows)} are found, and ", end="")
+    print(f"{rows.reliable.eq(True).mean():.1%} are reliable")
+    for name, at in (("under 15°", rows.yaw_deg.abs() < 15), ("over 45°", rows.yaw_deg.abs() > 45)):
+        print(
+            f"  turned {name}: {other[at].mean():.1%} of {at.sum()} are neither neutral nor happy"
+        )
+    for column in ("age", "gender", "race"):
+        shares = pd.crosstab(rows[column], rows.expression.fillna("missed"), normalize="index")
+        shares = (100 * shares.reindex(columns=[*EXPRESSIONS, "missed"], fill_value=0)).round(1)
+        print(shares.assign(faces=rows[column].value_counts()).to_csv())
 
 
 def report_ferplus(model, work):
-    faces, views, frontal = (
-        dict(np.load(work / f"{name}.npz"))
-        for name in ("faces", "views_test", "views_test_frontal")
-    )
+    faces, views = (dict(np.load(work / f"{name}.npz")) for name in ("faces", "views_test"))
     labels = np.array(EXPRESSIONS)[faces["votes"].argmax(axis=1)]
     clear = (faces["votes"].max(axis=1) > 5) & (faces["subject"] < 0)
-    rows = np.flatnonzero(clear & np.char.endswith(faces["split"], "Test"))
+    rows = np.flatnonzero(clear & (faces["split"] == "PrivateTest"))
     prior = [np.sum(labels[clear & (faces["split"] == "train")] == name) for name in model.classes_]
     chances, truth = model.predict_proba(faces["crops"][rows]), labels[rows]
-
-    private = faces["split"][rows] == "PrivateTest"
-    for name, weights in (("FER+'s prior", prior), ("equal prior", 1)):
-        scores = chances[private] * weights
-        right = model.classes_[scores.argmax(axis=1)] == truth[private]
+    for name, weights in (("weighted by its class shares", prior), ("by default", 1)):
+        scores = chances * weights
+        right = model.classes_[scores.argmax(axis=1)] == truth
         error = calibration_error(right, scores.max(axis=1) / scores.sum(axis=1))
-        print(
-            f"FER+ test set, {name}: {share(right, rows[private])}; calibration error {error:.3f}"
-        )
-
-    lifted = np.isin(rows, views["face"])
-    print(f"{lifted.mean():.1%} could be lifted, and {views['found'].mean():.1%} of those found")
-    turned, ahead = (
-        np.where(v["found"], model.predict(v["crops"]), "missed") for v in (views, frontal)
+        print(f"FER+ {name}: {share(right, rows)} of {len(rows)}; calibration error {error:.3f}")
+    print(f"  mean recall {share(right, rows, truth)}; {by_group(right, truth)}")
+    truth, yaws = labels[views["face"]], abs(views["places"][:, 0])
+    right = (model.predict(views["crops"]) == truth) & views["found"]
+    at = clear[views["face"]] & (views["face"] >= 0) & (yaws >= 60)
+    recall = share(right[at], views["face"][at], truth[at])
+    print(
+        f"Rendered at 60° to 90°: mean recall {recall} of {at.sum()}; "
+        f"{by_group(right[at], truth[at])}"
     )
-    answers = model.classes_[chances.argmax(axis=1)]
-    for name, given, wanted in (
-        ("both test splits", answers, truth),
-        ("those lifted, as they are", answers[lifted], truth[lifted]),
-        ("those at 0° to 10°", ahead, truth[lifted]),
-        ("those at 60° to 90°", turned, truth[lifted]),
-    ):
-        right = given == wanted
-        recall = share(right, np.arange(len(right)), wanted)
-        print(f"Mean recall, {name}: {recall}; {by_class(right, wanted)}")
-
-
-def report_angles(scans):
-    rng, network, errors = np.random.default_rng(0), askance.load_model("photo"), []
-    for sample in rng.choice(scans.samples, 100):
-        angles = rng.uniform((-90, -30, -20), (90, 30, 20), (10, 3))
-        views = grey_views(sample, [askance.HeadPose(*row) for row in angles], network.crop_size)
-        errors += list(abs(network.predict_with_pose(views).angles_deg - angles))
-    print(f"Rendered scans, median error of yaw, pitch and roll: {np.median(errors, 0).round(1)}°")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in ("london", "work", "scans"):
-        parser.add_argument(name, type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
     parser.add_argument("--model", default="photo")
     args = parser.parse_args()
-    model, samples = askance.load_model(args.model), load_dataset(args.london).samples
-    report_detection(samples)
-    london = London(model, [sample for sample in samples if int(sample.subject) % 5 == 2])
-    london.report_views()
-    london.report_changes()
-    report_ferplus(model, args.work)
-    report_angles(load_dataset(args.scans))
+    report_london(held_out.london(args.data), args.model)
+    report_pointing(held_out.pointing(args.data), args.model)
+    report_fairface(args.data, args.model)
+    report_ferplus(askance.load_model(args.model), args.work)
 
 
 if __name__ == "__main__":

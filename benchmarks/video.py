@@ -3,31 +3,35 @@
 import os
 import subprocess
 import sys
-from collections import deque
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
-import cv2
+import numpy as np
 from clips import compose, head, london_people, swaying, write_clip
-from timing import seconds, yardstick
 
-import askance
-from askance.io.video import read_video
-
-N_FRAMES = 250
+ASKANCE = Path(sys.executable).with_name("askance")
 
 
 def speed(london: Path, folder: Path) -> None:
-    person, shape = london_people(london)[0], (720, 1280)
-    frames = compose({person: head(london, person, 500)}, swaying(person, N_FRAMES), shape)
-    clip = write_clip(folder / "720p.mp4", frames, shape)
-    cv2.setNumThreads(1)
-    decoding = seconds(lambda: deque(read_video(clip), 0), 3) / N_FRAMES
-    whole = seconds(lambda: deque(askance.analyze(clip), 0), 3) / N_FRAMES
-    unit, extra = yardstick(), whole - decoding
-    print(f"yardstick {1e3 * unit:.1f} ms; decoding to RGB {1e3 * decoding:.2f} ms a frame")
-    print(f"beyond decoding {1e3 * extra:.2f} ms, {extra / unit:.2f} yardsticks")
+    """Two minutes of two people at 720p, on one core and on two."""
+    people, shape = london_people(london)[:2], (720, 1280)
+    script = [
+        {
+            p: (x + 0.08 * np.sin(n * np.pi / 25), 0.5)
+            for p, x in zip(people, (0.3, 0.7), strict=True)
+        }
+        for n in range(250)
+    ]
+    frames = compose({person: head(london, person, 500) for person in people}, script, shape)
+    clip = looped(write_clip(folder / "10s.mp4", frames, shape), 12, folder / "long.mp4")
+    for jobs, cores in ((1, "0"), (2, "0,1")):
+        command = [ASKANCE, "predict", clip, f"--jobs={jobs}", "-o", folder / f"{jobs}.csv"]
+        start = time.perf_counter()
+        subprocess.run(["taskset", "-c", cores, *command], check=True, capture_output=True)
+        print(f"--jobs {jobs}: {time.perf_counter() - start:.1f} s")
+    print("the same rows:", (folder / "1.csv").read_bytes() == (folder / "2.csv").read_bytes())
 
 
 def memory(london: Path, folder: Path) -> None:
@@ -40,10 +44,7 @@ def memory(london: Path, folder: Path) -> None:
     for minutes in (3, 30):
         clip = looped(short, 6 * minutes, folder / f"{minutes}.mp4")
         tables = ["-o", folder / "rows.csv", "--summary", folder / "tracks.csv"]
-        askance_command = Path(sys.executable).with_name("askance")
-        run = subprocess.Popen(
-            [askance_command, "predict", clip, "--smooth", "1", "--every", "5", *tables]
-        )
+        run = subprocess.Popen([ASKANCE, "predict", clip, "--smooth", "1", "--every", "5", *tables])
         usage = os.wait4(run.pid, 0)[2]
         print(f"{minutes} minutes: peak {usage.ru_maxrss / 1024:.0f} MB in {usage.ru_utime:.0f} s")
 

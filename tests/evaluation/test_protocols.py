@@ -29,7 +29,8 @@ def having(rows, **cells):
 
 
 def test_the_protocols_have_the_papers_views_and_are_named_in_the_help(command):
-    assert ",".join(PROTOCOLS) in "".join(command("evaluate", "--help").out.split())
+    told = "".join(command("evaluate", "--help").out.split())
+    assert all(name in told for name in PROTOCOLS)
     assert [len(PROTOCOLS[name].views) for name in ("set1", "set2", "multiview")] == [247, 925, 35]
 
 

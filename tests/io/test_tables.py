@@ -24,7 +24,8 @@ def test_jsonl_has_types_and_nulls(tmp_path):
     assert json.loads((tmp_path / "a.jsonl").read_text()) == expected
 
 
-def test_a_terminal_gets_aligned_columns_and_no_control_codes():
+def test_a_terminal_gets_aligned_columns_and_no_control_codes(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     screen = StringIO()
     write = terminal_writer(screen)
     write(
@@ -33,6 +34,8 @@ def test_a_terminal_gets_aligned_columns_and_no_control_codes():
         )
     )
     write(vars(Reading(source="\x1b[2Jb.jpg", status="error", message="the file is empty")))
-    heading, face, error = screen.getvalue().splitlines()
+    write(vars(Reading(source="folder/" * 9 + "c.jpg", status="error", message="it is " * 30)))
+    heading, face, error, _, long, *_ = lines = screen.getvalue().splitlines()
+    assert max(map(len, lines)) <= 80 and long.endswith("folder/c.jpg")
     assert heading.index("source") == face.index("a.jpg: unreliable") == error.index("?[2Jb.jpg")
     assert "fear" in face and "0.50" in face and "error" in error

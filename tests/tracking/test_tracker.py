@@ -10,7 +10,9 @@ TEXTURES = np.random.default_rng(0).standard_normal((2, 48, 48), np.float32)
 
 
 def face(x, colours):
-    looks = Appearance(colours / np.linalg.norm(colours), np.tensordot(colours, TEXTURES, 1))
+    texture, stripes = np.tensordot(colours, TEXTURES, 1), np.zeros((64, 64, 3), np.uint8)
+    stripes[:, : 20 + 6 * colours.argmax() : 2 + colours.argmax()] = 255
+    looks = Appearance(colours / np.linalg.norm(colours), texture, stripes)
     return Face(outline=(x, 0, 100, 100), appearance=looks)
 
 

@@ -64,4 +64,7 @@ class Backbone(nn.Module):
         x = x[..., None].permute(0, 3, 1, 2)  # channels last in memory, where PyTorch is fastest
         x = functional.max_pool2d(self.bn1(self.conv1(x)), 3, 2, 1).relu()
         x = self.layer3(self.layer2(self.layer1(x)))
-        return torch.cat([self.layout(x), self.pooled(x.mean((2, 3)))], 1)
+        pooled = functional.avg_pool2d(
+            x, INPUT_SIZE // 16
+        )  # exported, `mean` varies with the batch
+        return torch.cat([self.layout(x), self.pooled(pooled.flatten(1))], 1)

@@ -20,7 +20,7 @@ from askance.geometry.raster import interpolate, rasterise
 from askance.geometry.sensor import KINECT, place_head, render_depth, sense
 from askance.inputs.frame import IN_MEMORY, Frame
 from askance.io.photos import read_photo
-from askance.io.sources import DepthFrame
+from askance.io.sources import DepthFrame, Scan
 from askance.labels import ACTION_UNITS, EXPRESSIONS
 
 _SWEEP = {
@@ -52,9 +52,8 @@ def simulated_frame(expression: str, pose: HeadPose, seed: int = 0) -> DepthFram
     return DepthFrame(sense(depth, 1.5, 0.001, np.random.default_rng(seed)), KINECT)
 
 
-def simulated_colour(expression: str, pose: HeadPose) -> np.ndarray:
-    """The same head as the sensor's colour camera sees it: plain skin, and dark irises."""
-    head, eyes = demo_head(expression)
+def simulated_colour(head: Scan, eyes: np.ndarray, pose: HeadPose) -> np.ndarray:
+    """A head in mm as the sensor's colour camera sees it: plain skin, and dark irises."""
     assert head.triangles is not None and KINECT.height and KINECT.width
     placed = place_head(head.points / 1000, pose, _PLACE)
     screen = KINECT.project(placed)
@@ -74,7 +73,7 @@ def sweep_lines(folder: Path, detector: Path | None) -> Iterator[str]:
     yield "A generated head turns in front of a simulated colour and depth camera:"
     yield "  shown      yaw pitch   read          p  yaw pitch   strongest action units"
     for path, (expression, pose) in zip(picture_paths(folder), _SWEEP.items(), strict=False):
-        rgb = simulated_colour(expression, pose)
+        rgb = simulated_colour(*demo_head(expression), pose)
         seen = replace(simulated_frame(expression, pose), color=rgb)
         (result,) = session.run([Frame(IN_MEMORY).holding(seen)])
         if not result.faces:

@@ -11,7 +11,7 @@ _MODELS = {
     "units.",
     "depth": "Faces in 3D data were located by fitting a deformable template and unrolled into a "
     "cylinder map (Vieriu et al. 2015), from which a convolutional network estimated seven "
-    "expressions.",
+    "expressions and 18 action units.",
 }
 
 

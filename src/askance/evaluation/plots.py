@@ -131,4 +131,5 @@ def file_content(figure: Figure, kind: str) -> bytes:
     """A figure as an svg, pdf or png file. The same figure always gives the same bytes."""
     file = BytesIO()
     figure.savefig(file, format=kind, dpi=300 if kind == "png" else 100, metadata=_METADATA[kind])
+    figure.set_layout_engine("none")  # its next file keeps this layout, which is slow to find
     return file.getvalue()

@@ -1,7 +1,7 @@
 """What tells one person from another in nearby frames. It is no face recognition."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,7 +20,12 @@ _AXIS = np.linspace(-1, 1, _SIZE)
 _WEIGHTS = (1 - 0.6 * _AXIS**2 - 0.3 * _AXIS[:, None] ** 2).ravel()  # the edge is background
 _WEIGHTS /= _WEIGHTS.sum()
 _PLAINLY_ALIKE = 0.7  # in colour, which then spares the costlier comparison of texture
+_SAY_OF_FARTHER = 0.35
 _TEXTURE_SIZE, _SLIP = 48, 6
+# No two of London's training people share so much detail, at any of these scales.
+_SAME_DETAIL, _RIM = 0.8, 19
+_SCALES = sorted(np.linspace(0.9, 1.1, 11), key=lambda scale: abs(scale - 1))
+_OTHER_COLOURS = 1.3
 # Of 1,000 pairs of people photographed alike (London's training people), about 3 are this near.
 _COLOUR_UNIT, _GREY_UNIT, _TEXTURE_UNIT = 0.74, 0.52, 0.65
 
@@ -32,6 +37,7 @@ class Appearance:
 
     histogram: np.ndarray
     texture: np.ndarray
+    close_up: np.ndarray
 
     @classmethod
     def of(cls, rgb: np.ndarray, face: Square) -> "Appearance":
@@ -44,15 +50,34 @@ class Appearance:
         samples = cv2.warpAffine(rgb, level, (_SIZE, _SIZE), borderMode=cv2.BORDER_REPLICATE)
         luma, red, blue = cv2.split(cv2.cvtColor(samples, cv2.COLOR_RGB2YCrCb))
         grey = cv2.resize(luma, (_TEXTURE_SIZE, _TEXTURE_SIZE)).astype(np.float32)
-        return cls(_histogram(luma, red, blue), grey - cv2.GaussianBlur(grey, (0, 0), 3))
+        close_up = replace(face, side=face.side * _WIDER).cut(rgb, _SIZE)
+        return cls(_histogram(luma, red, blue), grey - cv2.GaussianBlur(grey, (0, 0), 3), close_up)
 
-    def distance(self, other: "Appearance", colour_limit: float = math.inf) -> float:
+    def distance(
+        self, other: "Appearance", colour_limit: float = math.inf, strict: bool = False
+    ) -> float:
         """How unlike two heads are: two people are seldom within 1 of each other.
 
-        The distance in colour counts as `colour_limit` at most.
+        The distance in colour counts as `colour_limit` at most. The nearer of colour and
+        texture decides, but if `strict` the other has a say too.
         """
         colour = min(self.colour_distance(other), colour_limit)
-        return colour if colour < _PLAINLY_ALIKE else min(colour, self.texture_distance(other))
+        if colour < _PLAINLY_ALIKE:
+            return colour
+        near, far = sorted((colour, self.texture_distance(other)))
+        return near + strict * _SAY_OF_FARTHER * (min(far, 2) - near)
+
+    def repeats(self, last: "Appearance") -> bool:
+        """Whether the middle of the face shows the very detail that it did a moment ago.
+
+        That holds before a moving background too, which the distances take for a change.
+        """
+        if self.colour_distance(last) > _OTHER_COLOURS:
+            return False
+        now, before = _detail(self.close_up), _detail(last.close_up)[_RIM:-_RIM, _RIM:-_RIM]
+        patches = (cv2.resize(before, None, fx=scale, fy=scale) for scale in _SCALES)
+        matches = (cv2.matchTemplate(now, patch, cv2.TM_CCOEFF_NORMED) for patch in patches)
+        return any(match.max() > _SAME_DETAIL for match in matches)
 
     def colour_distance(self, other: "Appearance") -> float:
         """Hellinger distance, scaled so that two people are seldom within 1."""
@@ -76,6 +101,11 @@ def _histogram(luma: np.ndarray, red: np.ndarray, blue: np.ndarray) -> np.ndarra
         groups, n_groups = (_BANDS * _HUES + _RED[red]) * _HUES + _BLUE[blue], 4 * _HUES**2
     bins = groups * _LEVELS + luma // (256 // _LEVELS)
     return np.sqrt(np.bincount(bins.ravel(), _WEIGHTS, n_groups * _LEVELS), dtype=np.float32)
+
+
+def _detail(rgb: np.ndarray) -> np.ndarray:
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return grey - cv2.GaussianBlur(grey, (0, 0), 1.5)
 
 
 def _from_cosine(cosine: float) -> float:

@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from askance.errors import InputError, NoFace
+from askance.faces.change import Change
 from askance.faces.face import Face, Result
 from askance.faces.follower import Follower
 from askance.inputs.frame import Frame
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
 
 _DETAILED_FACE_PIXELS = 128  # a shrunken JPEG is decoded again in full for a smaller face
 _DIAGNOSE_EVERY_S = 1.0
-_GRID = 48  # samples along the longer side, in which change is watched for
-_CHANGED_LEVELS, _SUDDEN_SHARE = 24, 0.01
 
 
 class FaceFinder:
@@ -29,7 +26,7 @@ class FaceFinder:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._samples, self._change = np.empty((0, 0), np.int16), 0.0
+        self._change = Change()
         self._diagnosed_s: float | None = -math.inf  # None once a head has shown that all is well
         self._diagnosis: str | None = None
 
@@ -65,7 +62,7 @@ class FaceFinder:
             depth.follow(frame.depth, frame.clock_s or 0.0)
         is_empty = not any(follower.faces for follower in (colour, depth) if follower)
         if colour:
-            is_cut = not is_alone and self._changed_suddenly(frame.color.pixels)
+            is_cut = not is_alone and self._change.is_sudden(frame.color.pixels)
             colour.search(frame.color.pixels, at_once=is_empty or is_cut)
         if depth is None:
             assert colour is not None
@@ -82,6 +79,7 @@ class FaceFinder:
         """Each stream's faces seed the other's, and those that coincide are one."""
         from askance.faces.registration import Registration
         from askance.locator.clouds import with_given
+        from askance.locator.diagnosis import unequal_focals
 
         views = Registration(frame.depth, frame.color)
         if frame.eyes is None:
@@ -93,6 +91,9 @@ class FaceFinder:
                         depth.adopt(seeded)
             depth.search(frame.depth, at_once=is_empty)
         heads = with_given(depth.trusted, frame.eyes, frame.pose)
+        is_unchecked = frame.clock_s is None or self._diagnosed_s is not None
+        if depth.trusted and is_unchecked and (fault := unequal_focals(frame.depth, depth.trusted)):
+            heads, self._diagnosis = [], fault
         for detection, located in views.paired(colour.faces, heads) if colour else ():
             if colour and located and not detection:
                 colour.adopt(self._detector.look(frame.color.pixels, views.square(located)))
@@ -122,17 +123,6 @@ class FaceFinder:
             self._diagnosis = self._diagnosis or wrong_calibration(frame.depth)
             self._diagnosed_s = frame.clock_s
         return self._diagnosis
-
-    def _changed_suddenly(self, rgb: np.ndarray) -> bool:
-        """Whether much more has changed in this step than in the one before, as at a cut."""
-        step = max(max(rgb.shape) // _GRID, 1)
-        samples, last = rgb[::step, ::step, 1].astype(np.int16), self._samples
-        change = 1.0
-        if samples.shape == last.shape:
-            change = np.count_nonzero(abs(samples - last) > _CHANGED_LEVELS) / samples.size
-        sudden = change > 2 * self._change + _SUDDEN_SHARE
-        self._samples, self._change = samples, change if last.size else 0.0
-        return sudden
 
     @cached_property
     def _detector(self) -> "FaceDetector":

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -16,6 +18,7 @@ Row = Mapping[str, Any]
 WriteRow = Callable[[Row], None]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Column: its heading and format, on a terminal.
+_LEAST_ROOM = 16  # for the source, in a terminal
 _SHOWN = {
     "frame": ("frame", ">6"),
     "time_s": ("time", ">7.2f"),
@@ -75,15 +78,25 @@ def terminal_writer(file: TextIO) -> WriteRow:
     """Write the main columns of readings, aligned, with the source and any remark last."""
     widths = [len(format(0, spec)) for _, spec in _SHOWN.values()]
 
-    def line(cells: Sequence[str], rest: str) -> None:
-        text = "  ".join([*map(str.rjust, cells, widths), rest])
-        print("".join(c if c.isprintable() else "?" for c in text), file=file, flush=True)
+    n_columns = shutil.get_terminal_size().columns
+    room = max(n_columns - sum(widths) - 2 * len(widths), _LEAST_ROOM)
+
+    def line(cells: Sequence[str], source: str, remark: str = "") -> None:
+        rest = ": ".join(filter(None, [source, remark]))
+        below = []
+        if len(rest) > room:  # a file's name says more than its folders do
+            rest = source if len(source) <= room else f"...{source[3 - room :]}"
+            below = textwrap.wrap(
+                remark, n_columns, initial_indent=" " * 8, subsequent_indent=" " * 8
+            )
+        for text in ["  ".join([*map(str.rjust, cells, widths), rest]), *below]:
+            print("".join(c if c.isprintable() else "?" for c in text), file=file, flush=True)
 
     def write(row: Row) -> None:
         row = {**row, "expression": row["expression"] or row["status"]}
         cells = ["" if row[n] is None else format(row[n], spec) for n, (_, spec) in _SHOWN.items()]
         remarks = ["unreliable"] * (row["reliable"] is False) + [row["message"]]
-        line(cells, ": ".join(filter(None, [row["source"], *remarks])))
+        line(cells, row["source"], ": ".join(filter(None, remarks)))
 
     line([heading for heading, _ in _SHOWN.values()], "source")
     return write

@@ -1,28 +1,41 @@
-"""Finding out whether a frame shows no head only because its calibration is wrong."""
+"""Finding out whether a frame shows no head, or a misshapen one, because of its calibration."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from askance.io.sources import DepthFrame
-from askance.locator.locate import Locator
+from askance.locator.locate import LocatedFace, Locator
 
 _USUAL_SCALES = (1000, 4000, 5000, 10000)  # Kinect; RealSense L515; TUM; RealSense D405
 _NEARLY_SQUARE, _NEVER_SO_UNEQUAL = 1.1, 2.0  # fx over fy, or the reverse
+_PLAINLY_BETTER = 0.05  # in the quality of a fit
 _FOCAL_OVER_WIDTH = (0.15, 4.0)  # a view from 147° down to 14° wide
+
+
+def unequal_focals(frame: DepthFrame, heads: Sequence[LocatedFace] = ()) -> str | None:
+    """That fx or fy is mistyped, if a head fits plainly better with the two equal."""
+    camera: Any = frame.intrinsics
+    unequal = max(camera.fx / camera.fy, camera.fy / camera.fx)
+    if unequal <= _NEARLY_SQUARE:
+        return None
+    squares = (replace(camera, fx=focal, fy=focal) for focal in (camera.fx, camera.fy))
+    found = (head for own in squares for head in Locator().detect(replace(frame, intrinsics=own)))
+    least = max((head.quality + _PLAINLY_BETTER for head in heads), default=0)
+    if (unequal > _NEVER_SO_UNEQUAL and not heads) or any(head.quality > least for head in found):
+        return (
+            f"the intrinsics look mistyped: fx is {camera.fx:g} and fy {camera.fy:g}, and a depth "
+            "camera has them nearly equal"
+        )
+    return None
 
 
 def wrong_calibration(frame: DepthFrame) -> str | None:
     """What is mistyped or misjudged, if that can be told of a frame in metres that has no head."""
     camera: Any = frame.intrinsics
     given = f"fx is {camera.fx:g} and fy {camera.fy:g}"
-    unequal = max(camera.fx / camera.fy, camera.fy / camera.fx)
-    squares = (
-        replace(frame, intrinsics=replace(camera, fx=f, fy=f)) for f in (camera.fx, camera.fy)
-    )
-    if unequal > _NEVER_SO_UNEQUAL or (
-        unequal > _NEARLY_SQUARE and any(map(Locator().detect, squares))
-    ):
-        return f"the intrinsics look mistyped: {given}, and a depth camera has them nearly equal"
+    if fault := unequal_focals(frame):
+        return fault
     if not _FOCAL_OVER_WIDTH[0] < camera.fx / camera.width < _FOCAL_OVER_WIDTH[1]:
         return (
             f"the intrinsics look mistyped: {given}, and they must be in pixels, about as many as "

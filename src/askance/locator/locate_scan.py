@@ -33,7 +33,8 @@ _COARSEST_EDGE = 15.0  # mm; a mesh with no finer triangles cannot show a face
 # A scan is clean and is searched many times over, so it must fit better than a depth frame.
 _PROMISING, _IS_A_FACE, _CERTAIN = 0.25, 0.52, 0.6
 _SEEDS = 90
-_OWN_BODY = 290.0  # mm from a face's eyes, within which a second whole head does not fit
+# In mm from a face's eyes: no second whole head fits this near, above and below its chin.
+_OWN_HEAD, _OWN_SHOULDERS, _CHIN = 290.0, 450.0, 110.0
 _FEWEST_POINTS = 200
 _LARGEST = 1e30  # a damaged coordinate must not overflow the moments
 
@@ -75,8 +76,9 @@ def _others(first: LocatedFace, vertices: np.ndarray, triangles: np.ndarray) -> 
     """Further heads. The first gives the scan's unit, so the rest is searched at one size."""
     assert first.fit is not None
     size, faces, fits = first.fit.sizes[0], [], [first.fit]
-    apart = np.linalg.norm(vertices - first.fit.positions[0], axis=1) > _OWN_BODY * size
-    if not apart.any():
+    offsets = (vertices - first.fit.positions[0]) / size
+    distances, is_low = np.linalg.norm(offsets, axis=1), offsets @ first.rotation[:, 1] < -_CHIN
+    if (distances <= np.where(is_low, _OWN_SHOULDERS, _OWN_HEAD)).all():
         return []
     for view in _VIEWS:
         triangles = triangles[far_from(fits, vertices)[triangles[:, 0]]]

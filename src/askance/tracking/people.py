@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from askance.faces.face import Face, Result
+from askance.tracking.grouping import MOST_DISTANCE, group_tracks
 
 if TYPE_CHECKING:
     from askance.faces.appearance import Appearance
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _MOST_SAMPLES = 6  # of a track's appearance, spread over its length
 _MOST_TRACKS = 400  # the longest; a recording that has more is mostly passers-by
 # In the units of `Appearance.distance`.
-_SAME_PLACE_BONUS, _MOST_DISTANCE, _MARGIN = 0.08, 1.45, 0.04
+_SAME_PLACE_BONUS = 0.05
 _BY_PLACE_ALONE = 1.1  # for depth, where only a head in the same place can be the same person
 
 
@@ -61,12 +62,12 @@ class _Track:
         is_same_place = math.hypot(x - u, y - v) < 0.7 * max(size, other_size)
         ours, theirs = (t.samples or [*filter(None, [t.stand_in])] for t in (self, other))
         if not (ours and theirs):
-            return _BY_PLACE_ALONE if is_same_place else _MOST_DISTANCE
+            return _BY_PLACE_ALONE if is_same_place else MOST_DISTANCE
         pairs = sorted(product(ours, theirs), key=lambda pair: pair[0].colour_distance(pair[1]))
         texture = min(a.texture_distance(b) for a, b in pairs[:3])
         return (
-            0.7 * pairs[0][0].colour_distance(pairs[0][1])
-            + 0.3 * texture
+            0.85 * pairs[0][0].colour_distance(pairs[0][1])
+            + 0.15 * texture
             - _SAME_PLACE_BONUS * is_same_place
         )
 
@@ -103,41 +104,11 @@ def with_people(results: Iterable[Result], n_people: int) -> Iterator[Result]:
 
 
 def _people_of(tracks: list[_Track], n_people: int) -> dict[int, int]:
-    """Join the likest groups that were never seen together, until `n_people` are left."""
+    """The person of each track that is not in doubt. People are numbered as they first appear."""
     tracks = sorted(tracks, key=lambda track: -track.n_frames)[:_MOST_TRACKS]
     distances = np.full((len(tracks),) * 2, math.inf)
     for (i, first), (j, second) in combinations(enumerate(tracks), 2):
         distances[i, j] = distances[j, i] = first.distance(second)
-    groups = {i: [track] for i, track in enumerate(tracks)}
-    while len(groups) > n_people and (pair := _surest_pair(distances)):
-        i, j = pair
-        # A person is known by their likest track, but one sighting together rules a pair out.
-        joined = np.where(
-            np.isinf(distances[[i, j]]).any(axis=0), math.inf, distances[[i, j]].min(axis=0)
-        )
-        distances[i], distances[:, i], distances[j], distances[:, j] = (
-            joined,
-            joined,
-            math.inf,
-            math.inf,
-        )
-        groups[i] += groups.pop(j)
-    largest = sorted(groups.values(), key=lambda group: -sum(t.n_frames for t in group))[:n_people]
-    in_order = sorted(largest, key=lambda group: min(track.number for track in group))
-    return {track.number: person for person, group in enumerate(in_order) for track in group}
-
-
-def _surest_pair(distances: np.ndarray) -> tuple[int, int] | None:
-    """The nearest two groups for which no rival is nearly as near.
-
-    A rival is a group that could join one of the two, but not both.
-    """
-    rows, columns = np.nonzero(np.triu(distances < _MOST_DISTANCE))
-    for k in np.argsort(distances[rows, columns], kind="stable"):
-        i, j = int(rows[k]), int(columns[k])
-        is_rival = np.isinf(distances[i]) != np.isinf(distances[j])
-        is_rival[[i, j]] = False
-        nearest = np.minimum(distances[i], distances[j])[is_rival].min(initial=math.inf)
-        if nearest > distances[i, j] + _MARGIN:
-            return i, j
-    return None
+    groups = group_tracks(distances, np.array([track.n_frames for track in tracks]), n_people)
+    numbers = sorted(sorted(tracks[place].number for place in group) for group in groups)
+    return {number: person for person, own in enumerate(numbers) for number in own}

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from askance.faces.appearance import Appearance
 
 _MEMORY_S = 1.0  # how long a hidden face keeps its track
+_NEXT_FRAME_S = 0.07  # within this time, a face changes little in both colour and texture
 _HEAD_M = 0.2
 # Lengths are in sizes of the face.
 _REACH, _SPEED, _MAX_REACH = 1.0, 6.0, 4.0  # a brisk walk is 6 sizes a second
 _CROWDED = 1.5  # faces this near each other show in each other's appearance
-_SAME_AFTER_GAP = 0.85  # the limit between appearances of a face that was hidden; in view it is 1
+_SAME_IN_NEXT, _SAME_AFTER_GAP = 0.87, 0.85  # limits between appearances; otherwise it is 1
 
 
 class _Place(NamedTuple):
@@ -58,11 +59,12 @@ class _Track:
         if seen is None or own is None or self.appearance is None:
             return off_course
         from_own = seen.colour_distance(own)
-        limit = self._limit(face, elapsed) if self.in_view else _SAME_AFTER_GAP
-        # In depth, a head that is followed from frame to frame is proof enough.
-        is_alike = (space == "metres" and self.in_view and off_course < 0.25) or (
-            seen.distance(self.appearance if self.in_view else own, from_own) <= limit
-        )
+        if self.in_view:
+            # In depth, a head that is followed from frame to frame is proof enough.
+            is_followed = space == "metres" and off_course < 0.25
+            is_alike = is_followed or self._goes_on_in(face, from_own, elapsed)
+        else:
+            is_alike = seen.distance(own, from_own) <= _SAME_AFTER_GAP
         return min(from_own, 2) + off_course / _MAX_REACH if is_alike else math.inf
 
     def move_to(self, face: Face, places: _Places, time_s: float) -> None:
@@ -72,10 +74,14 @@ class _Track:
         self.places, self.time_s = self.places | places, time_s
         self.pose, self.appearance = face.pose, face.appearance
 
-    def _limit(self, face: Face, elapsed_s: float) -> float:
-        """How unlike its last appearance a face may be: more, if it has had time to turn."""
+    def _goes_on_in(self, face: Face, from_own: float, elapsed_s: float) -> bool:
+        """Whether a face looks as this one just did. It may differ more if it had time to turn."""
+        assert face.appearance and self.appearance
+        is_next = elapsed_s <= _NEXT_FRAME_S
         turn_deg = angle_between(face.pose.matrix, self.pose.matrix)
-        return 1 + min(turn_deg / 120, elapsed_s / 2, 0.2)
+        limit = (_SAME_IN_NEXT if is_next else 1) + min(turn_deg / 120, elapsed_s / 2, 0.2)
+        distance = face.appearance.distance(self.appearance, from_own, strict=is_next)
+        return distance <= limit or face.appearance.repeats(self.appearance)
 
 
 class Tracker:

@@ -29,7 +29,7 @@ NEEDS_DEPTH = (
 )
 ARRAY_ENDINGS = (".npy", ".npz")
 _PREVIEW_COLOURS = 257  # a colour map, and a colour for what is missing
-_MISSING = 65535
+_MISSING = np.uint16(65535)  # as a Python int, it crashes NumPy 2.1 beside int16 values
 _FARTHEST_M = 50.0  # no sensor resolves a face beyond it, nor within as many millimetres
 _NEAREST_M = 0.05
 

@@ -31,7 +31,6 @@ _OPTIONS = {
 _AV_VERSION = int(av.__version__.split(".")[0])
 # Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if _AV_VERSION < 19 else {}
-_ONE_THREAD: dict[str, Any] = {"threads": 1} if _AV_VERSION >= 17 else {}
 _BROADCAST_FORMATS = ("mpegts", "mpeg", "mpegvideo", "asf", "flv")  # their clocks start anywhere
 _END_SLACK_S = 0.2  # headers round their duration, and may count an encoder's delay
 _PROBED_PACKETS = 120
@@ -181,7 +180,7 @@ class _Track:
         if _is_deep_grey(frame.format):
             return frame.to_ndarray()
         width = max(round(frame.width * min(self.stream.sample_aspect_ratio or 1, 4)), 1)
-        rgb = self._converter.reformat(frame, width, format="rgb24", **_ONE_THREAD).to_ndarray()
+        rgb = self._converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
         a, b, c, d = self._display
         if abs(b) > abs(a):
             rgb, a, d = rgb.transpose(1, 0, 2), c, b

@@ -39,7 +39,7 @@ CHANGES = {
     "48 pixels high": lambda image, box: ImageOps.scale(image, 48 / box[3]),
     "32 pixels high": lambda image, box: ImageOps.scale(image, 32 / box[3]),
     "blurred by 4% of its height": lambda image, box: image.filter(
-        ImageFilter.GaussianBlur(0.04 * box[3])
+        ImageFilter.GaussianBlur(0.04 * float(box[3]))
     ),
     "shaken by 15% of its height": shaken,
     "squeezed to half width": lambda image, box: image.resize((image.width // 2, image.height)),

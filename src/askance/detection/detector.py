@@ -122,6 +122,8 @@ class FaceDetector:
 def _shrunk(rgb: np.ndarray, side: int) -> np.ndarray:
     """The picture with `side` pixels along its longer edge."""
     height, width = (max(round(n * side / max(rgb.shape[:2])), 1) for n in rgb.shape[:2])
+    if 2 * side < max(rgb.shape[:2]) < 3 * side:  # at half the size, each pixel is a mean of four
+        return cv2.resize(cv2.resize(rgb, [-(-n // 2) for n in rgb.shape[1::-1]]), (width, height))
     # Averaging by a whole factor is several times faster than by a fraction.
     doubled = cv2.resize(rgb, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from askance.locator.locate import LocatedFace
 
 Box = tuple[float, float, float, float]  # left, top, width and height in pixels
+NOT_A_FACE = "it may not be a face"  # one of the doubts
 
 
 @dataclass(eq=False)

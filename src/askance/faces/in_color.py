@@ -8,7 +8,7 @@ import numpy as np
 
 from askance.detection.crop import crop_face
 from askance.detection.detector import Detection, FaceDetector
-from askance.faces.face import Box, Face
+from askance.faces.face import NOT_A_FACE, Box, Face
 from askance.geometry.pose import HeadPose
 from askance.labels import DEFECTS
 from askance.models.graph import angles_deg
@@ -22,7 +22,7 @@ _LEAST_SHARE_IN_PICTURE = 0.7
 _MOST_YAW_DEG, _MOST_PITCH_DEG, _MOST_ROLL_IN_CROP_DEG = 100, 62, 50
 _LEAST_CONTRAST = 2.5  # the spread of a crop's grey levels
 _DOUBTS = {
-    "no_face": "it may not be a face",
+    "no_face": NOT_A_FACE,
     "covered": "the face is partly covered",
     "blurred": "the face is blurred",
     "stretched": "the picture looks squeezed or stretched",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from askance.errors import NoFace
-from askance.faces.face import Face, Result
+from askance.faces.face import NOT_A_FACE, Face, Result
 from askance.faces.fusion import fuse
 from askance.inputs.frame import Frame
 from askance.io.depth import NEEDS_DEPTH, has_few_colours
@@ -40,7 +40,9 @@ def predict_faces(results: Sequence[Result], options: Options) -> Sequence[Resul
         result.model = " + ".join(f"{model.name_} {model.version_}" for model in models) or None
         try:
             result.faces = [
-                _read(face, in_colour.get(face), frame, options) for face in result.faces
+                _read(face, in_colour.get(face), frame, options)
+                for face in result.faces
+                if not _is_false_alarm(face, in_colour.get(face))
             ]
             if result.status == "ok":
                 _explain_absence(result, options)
@@ -67,6 +69,12 @@ def _sights(result: Result, options: Options) -> Iterator[tuple[Face, "Sight"]]:
                 yield face, Sight(picture)
         elif face.detection or not face.located:
             yield face, Sight(frame.color.pixels, face.detection, frame.color.shrink)
+
+
+def _is_false_alarm(found: Face, in_colour: Face | None) -> bool:
+    """Whether the detector was unsure of it, and neither the network nor depth sees a face."""
+    is_unsure = found.detection and not (found.detection.is_sure or found.located)
+    return bool(is_unsure and in_colour and NOT_A_FACE in in_colour.doubts)
 
 
 def _read(found: Face, in_colour: Face | None, frame: Frame, options: Options) -> Face:

@@ -34,7 +34,7 @@ _SIZE = (
 )
 _DISTORTION = ("distortion_coefficients", "coeffs", "d")
 _NAMED_NUMBER = re.compile(
-    r"(?m)^[ \t\"]*([a-z][a-z_ ]*?)[ \t\"]*[,;:=\t][ \t\"]*([-+.\d][-+.,\de]*)"
+    r"(?m)^[ \t\"]*([a-z][a-z_ ]*?):?[ \t\"]*[,;:=\t][ \t\"]*([-+.\d][-+.,\de]*)"
 )
 
 

@@ -57,7 +57,7 @@ def _event(row: Row) -> Event:
     offset_s = onset_s + (duration_s or 0) if offset_s is None else offset_s
     if offset_s < onset_s:
         raise InputError(f"it ends at {offset_s:g} s, before it begins at {onset_s:g} s")
-    name = normalize("NFC", row.get("event", row.get("trial_type", "")))
+    name = " ".join(normalize("NFC", row.get("event", row.get("trial_type", ""))).split())
     return Event(name, onset_s, offset_s, row.get("source", ""))
 
 

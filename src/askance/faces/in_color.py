@@ -18,7 +18,8 @@ _LEVEL_DEG = 30  # a head rolled further is cropped again, upright
 _MOST_LEVELLINGS = 2
 # What `reliable` asks for. docs/photo.md has the measurements behind these.
 _LEAST_FACE_PIXELS = 40
-_LEAST_SHARE_IN_PICTURE = 0.7
+_LEAST_SHARE_IN_PICTURE, _LEAST_SHARE_WITH_FEATURES = 0.7, 0.4
+_FEATURES_MARGIN = 0.05  # of the face's height, around eyes, nose and mouth
 _MOST_YAW_DEG, _MOST_PITCH_DEG, _MOST_ROLL_IN_CROP_DEG = 100, 62, 50
 _LEAST_CONTRAST = 2.5  # the spread of a crop's grey levels
 _DOUBTS = {
@@ -83,9 +84,7 @@ class ColorPredictor:
         is_steep = abs(yaw) > _MOST_YAW_DEG or abs(pitch) > _MOST_PITCH_DEG
         doubts = {
             f"the face is under {_LEAST_FACE_PIXELS} pixels high": pixels < _LEAST_FACE_PIXELS,
-            "the face is partly out of the picture": (
-                box[2] * box[3] < _LEAST_SHARE_IN_PICTURE * whole[2] * whole[3]
-            ),
+            "the face is partly out of the picture": _is_cut_off(detection, width, height),
             "the head is turned too far": is_steep or abs(roll) > _MOST_ROLL_IN_CROP_DEG,
             "the face is too dark or faint": crop[::4, ::4].std() < _LEAST_CONTRAST,
         }
@@ -104,6 +103,18 @@ class ColorPredictor:
             ),
             box=tuple(sight.shrink * length for length in box),  # type: ignore[arg-type]
         )
+
+
+def _is_cut_off(face: Detection | None, width: int, height: int) -> bool:
+    """Whether much of its box is missing. Forehead and ears may be, as in a tight portrait."""
+    if face is None:
+        return False
+    share = np.prod(_clipped(face.box, width, height)[2:]) / np.prod(face.box[2:])
+    margin = _FEATURES_MARGIN * face.square.side
+    has_features = (
+        abs(face.landmarks - (width / 2, height / 2)) + margin < (width / 2, height / 2)
+    ).all()
+    return bool(share < (_LEAST_SHARE_WITH_FEATURES if has_features else _LEAST_SHARE_IN_PICTURE))
 
 
 def _clipped(box: Box, width: int, height: int) -> Box:

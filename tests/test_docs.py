@@ -10,15 +10,19 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import rgbd
 import trimesh
 from heads import head
 from PIL import Image
 from portraits import portrait, scene, stranger, write_clip
+from tables import interview, write_table
 from toy_databases import write_bosphorus, write_bu3dfe, write_kdef
 from toy_scans import EYES, SMALL_SETTINGS, toy_face, write_scans
 
+from askance.cli import COMMANDS
+
 ROOT = Path(__file__).parents[1]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```|^askance ([a-z]+ [^\n]*)", re.DOTALL | re.MULTILINE)
+EXAMPLE = re.compile(rf"(?sm)^```python\n(.*?)^```|^askance ((?:{'|'.join(COMMANDS)}) [^\n]*)")
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
@@ -55,15 +59,24 @@ def users_files(tmp_path_factory):
     np.save(folder / "kinect/frame_0.npy", np.full((480, 640), 2000, np.uint16))
     camera = {"width": 640, "height": 480, "intrinsic_matrix": [576, 0, 0, 0, 576, 0, 320, 240, 1]}
     (folder / "kinect/intrinsics.json").write_text(json.dumps(camera))
+    for stream, ending, pixels in (("color", "jpg", rgbd.colour()), ("depth", "png", rgbd.depth())):
+        (folder / "recording" / stream).mkdir(parents=True)
+        for number in range(2):
+            Image.fromarray(pixels).save(folder / f"recording/{stream}/{number:06}.{ending}")
+    (folder / "recording/intrinsic.json").write_text(json.dumps(rgbd.CAMERA))
+    (folder / "events.csv").write_text("onset_s,offset_s,event\n0,60,small talk\n")
     np.savez(folder / "face.npz", points=toy_face(0, "neutral", 0), eyes=EYES)
     return folder
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples(page, users_files, command, monkeypatch, request):
-    monkeypatch.chdir(users_files)
+def test_examples(page, users_files, command, monkeypatch, request, tmp_path):
+    monkeypatch.chdir(shutil.copytree(users_files, tmp_path / "files"))
+    monkeypatch.setattr("askance.viewer.server.serve", lambda *arguments: None)
     webcam = SimpleNamespace(read=lambda: (True, PICTURE[..., ::-1]))
     monkeypatch.setattr("cv2.VideoCapture", lambda number: webcam)
+    if page.name == "study.md":
+        write_table(Path("readings.csv"), interview("interview.mp4"))
     names = {}
     for python, call in EXAMPLE.findall(page.read_text("utf-8")):
         if python:

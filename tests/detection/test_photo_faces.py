@@ -188,6 +188,13 @@ def test_a_lowered_resting_face_is_neutral(test_data):
     assert np.mean([reading.expression == "neutral" for reading in readings]) >= 0.88
 
 
+@pytest.mark.parametrize("view", ["front", "left_3quarter", "right_profile"])
+def test_a_cut_to_another_person_in_the_same_studio_starts_a_track(test_data, view):
+    paths = sorted((test_data / "london").glob(f"*_neutral_{view}.jpg"))[:12]
+    frames = [Image.open(path).resize((220, 220)) for path in paths for _ in range(2)]
+    assert [row.track for row in analyze(frames, sequence=25)] == [n // 2 for n in range(24)]
+
+
 def test_a_head_on_its_side_keeps_one_track_as_it_turns(test_data):
     assert {row.track for row in analyze(test_data / "truedepth-rgbd/color", sequence=14)} - {
         None

@@ -85,7 +85,12 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer = _pointer(context, builder, signature, values, vector)
-        builder.store(values[2], pointer, align=array.dtype.bitwidth // 8)
+        lanes = values[2]
+        # Without a fence, LLVM turns "keep or replace" into a masked store, which AMD's AVX2 is
+        # several times slower at.
+        if isinstance(vector.dtype, types.Float):
+            lanes = _call(builder, "arithmetic.fence", vector, lanes)
+        builder.store(lanes, pointer, align=array.dtype.bitwidth // 8)
 
     return types.none(array, index, vector), emit
 
@@ -183,6 +188,13 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) 
     return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, vector.width)(None))
 
 
+def _call(builder: Any, function: str, vector: _Vector, lanes: Any) -> Any:
+    """One of LLVM's own functions from a vector of floats to another."""
+    name = f"llvm.{function}.v{vector.width}f{vector.dtype.bitwidth}"
+    kind = ir.FunctionType(lanes.type, [lanes.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [lanes])
+
+
 def _halves(builder: Any, value: Any) -> list[Any]:
     half = value.type.count // 2
     lanes = ir.VectorType(_INT32, half)
@@ -221,10 +233,7 @@ def _type_abs(context: Any) -> Any:
 
 @lower_builtin(abs, _Vector)
 def _emit_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    vector, lanes = signature.args[0], values[0].type
-    name = f"llvm.fabs.v{vector.width}f{vector.dtype.bitwidth}"
-    fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(lanes, [lanes]), name)
-    return builder.call(fabs, values)
+    return _call(builder, "fabs", signature.args[0], values[0])
 
 
 @type_callable(operator.getitem)

@@ -108,7 +108,7 @@ def reliability_diagram(bins: list[Results]) -> Figure:
     axes.plot(100 * confidence, 100 * accuracy, "o-", markersize=4, label="accuracy", clip_on=False)
     axes.set(xlabel="confidence (%)", ylabel="%", xlim=(0, 102), ylim=(0, 102))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper left", frameon=False, fontsize=10)
+    axes.legend(frameon=False, fontsize=10)
     return figure
 
 

@@ -82,7 +82,10 @@ class SparseCoder:
     def _solve(
         self, signals: np.ndarray, columns: np.ndarray, gram: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        slots, rows = Slots.for_dictionary(*columns.T.shape, gram.dtype), min(_BLOCK, len(signals))
+        slots, rows = (
+            Slots.for_dictionary(len(gram), len(columns), gram.dtype),
+            min(_BLOCK, len(signals)),
+        )
         correlations = aligned_empty((rows, len(gram)), gram.dtype)
         room = rows * len(slots.atoms)
         found = np.empty(room, np.int32), np.empty(room, gram.dtype)

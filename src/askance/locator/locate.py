@@ -9,13 +9,13 @@ import numpy as np
 from askance.compiled import one_blas_thread
 from askance.io.sources import DepthFrame
 from askance.locator.depth_samples import Camera
-from askance.locator.search import HEADS_APART, far_from, follow, search
+from askance.locator.search import HEADS_APART, QUICK, THOROUGH, far_from, follow, search
 from askance.locator.template import shipped_template
 from askance.locator.template_fit import Fits
 
 _IS_A_FACE = 0.44  # fit quality; docs/depth.md has what faces and other shapes score
 _SIZES = (0.72, 1.3)  # of the mean adult head
-_SEEDS = 400
+_TRIES = ((400, QUICK), (900, THOROUGH))  # seeds and effort; the second only if nobody is seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,13 @@ class Locator:
             return far_from(taken, points) & (True if within is None else within(points / 1000))
 
         faces: list[LocatedFace] = []
-        for fit, score in search(frame.depth, _camera(frame), _SEEDS, _is_a_face, is_wanted):
-            if (face := _located(fit, score)).is_new([*known, *faces]):
-                faces.append(face)
+        for n_seeds, effort in _TRIES:
+            found = search(frame.depth, _camera(frame), n_seeds, _is_a_face, is_wanted, effort)
+            for fit, score in found:
+                if (face := _located(fit, score)).is_new([*known, *faces]):
+                    faces.append(face)
+            if faces or known:
+                break
         return sorted(faces, key=lambda face: -face.quality)
 
     @one_blas_thread

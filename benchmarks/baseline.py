@@ -1,7 +1,7 @@
 """What a person's resting face is worth: `python benchmarks/baseline.py LONDON SCANS [--sweep]`.
 
 LONDON: each person's frontal neutral photo is the baseline for their other nine.
-SCANS, the reference scan set: the frontal neutral scan is the baseline for turned views of it and
+SCANS, from `askance synth`: the frontal neutral scan is the baseline for turned views of it and
 of each expression. `--sweep` tries other leads, on the people who are not reported on.
 """
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _DETAILED_FACE_PIXELS = 128  # a shrunken JPEG is decoded again in full for a smaller face
 _DIAGNOSE_EVERY_S = 1.0
+_THOROUGH_EVERY = 8  # frames of an empty room
 
 
 class FaceFinder:
@@ -142,7 +143,9 @@ class FaceFinder:
 
     @cached_property
     def _depth(self) -> "Follower[LocatedFace]":
-        return Follower(self._locator)
+        from askance.locator.locate import Locator
+
+        return Follower(Locator(_THOROUGH_EVERY))
 
 
 def _lacks_detail(face: Face) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from askance.locator.template_fit import Fits
 
 _IS_A_FACE = 0.44  # fit quality; docs/depth.md has what faces and other shapes score
 _SIZES = (0.72, 1.3)  # of the mean adult head
-_TRIES = ((400, QUICK), (900, THOROUGH))  # seeds and effort; the second only if nobody is seen
+_TRIES = ((400, QUICK), (900, THOROUGH))  # seeds, and effort
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,10 @@ class Locator:
 
     search_every_s = 0.9
 
+    def __init__(self, thorough_every: int = 1) -> None:
+        """Of the searches that see nobody, one in `thorough_every` is tried again, harder."""
+        self._is_thorough = cycle([True] + [False] * (thorough_every - 1))
+
     @one_blas_thread
     def detect(
         self,
@@ -58,7 +63,7 @@ class Locator:
             for fit, score in found:
                 if (face := _located(fit, score)).is_new([*known, *faces]):
                     faces.append(face)
-            if faces or known:
+            if faces or known or (effort is QUICK and not next(self._is_thorough)):
                 break
         return sorted(faces, key=lambda face: -face.quality)
 

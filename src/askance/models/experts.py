@@ -1,13 +1,11 @@
 """Linear classifiers that each know one kind of occlusion, and the gate that blends them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-
-from askance.models.logistic import class_logits
 
 CONSTANT = 10.0  # the last feature: large, so that the ridge penalty leaves the intercept free
 _LEAST_SHARE = 0.03  # an expert does not learn from views that belong less to it than this
@@ -72,7 +70,7 @@ def fit_expert(
         scores[part] = x @ _solve(gram - part_gram, moment - part_moment) / roots[part]
 
     fusion = LogisticRegression(C=10, max_iter=500).fit(scores.astype(np.float64), labels, weights)
-    mixing, offsets = class_logits(fusion)
+    mixing, offsets = _class_logits(fusion)
     logits = _solve(gram, moment) @ mixing.T
     logits[-1] += offsets / CONSTANT
     held_out = np.zeros((len(shares), len(class_sizes)))
@@ -93,3 +91,11 @@ def inverse_temperature(logits: np.ndarray, labels: np.ndarray) -> np.float32:
 def _solve(gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
     factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
     return cho_solve(factor, moment, check_finite=False)
+
+
+def _class_logits(regression: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and a bias for each class. Of two, scikit-learn keeps only their difference."""
+    weights, biases = regression.coef_, regression.intercept_
+    if len(weights) > 1:
+        return weights, biases
+    return np.vstack([-weights, weights]) / 2, np.hstack([-biases, biases]) / 2

@@ -5,15 +5,28 @@ import gc
 import logging
 import os
 import pkgutil
+import re
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from askance import __version__
 from askance.errors import InputError, UsageError
 
 COMMANDS = ("demo", "predict", "summarize", "view", "train", "evaluate", "synth", "render", "info")
 _OBJECTS_A_COLLECTION = 100_000  # imports make many objects and no garbage
+
+
+class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Typer's list of arguments and options, without the Python types that it adds."""
+        write = formatter.write_dl
+        formatter.write_dl = lambda rows: write(
+            [(re.sub(" <.*>", "", n), text) for n, text in rows]
+        )
+        super().format_options(ctx, formatter)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -30,7 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     )
     app.callback(invoke_without_command=True)(_options)
     for name in COMMANDS:
-        app.command()(pkgutil.resolve_name(f"askance.cli.{name}:{name}"))
+        app.command(cls=_Command)(pkgutil.resolve_name(f"askance.cli.{name}:{name}"))
     log = logging.getLogger("askance")
     handler, level = logging.StreamHandler(sys.stderr), log.level
     log.addHandler(handler)

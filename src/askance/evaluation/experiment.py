@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +54,15 @@ def new_experiment(
         raise UsageError("the protocol `cross` needs --test DATASET, and no other takes it")
     if (model is None) == (protocol.training == "none"):
         raise UsageError("the protocol `model` needs --model NAME|FILE, and no other takes it")
+
+    @cache
+    def load(path: Path) -> Dataset:
+        return load_dataset(path.absolute(), cropped)  # a cluster's workers start in other folders
+
     if model is None:
         method = method or protocol.method
         if method is None:
-            method = "network" if is_photo_set(load_dataset(dataset, cropped)) else "map-network"
+            method = "network" if is_photo_set(load(dataset)) else "map-network"
         estimator, model_file = new_model(method, settings), None
         protocol = _fitted_to(protocol, estimator, settings)
     elif method or settings:
@@ -65,8 +71,7 @@ def new_experiment(
         estimator, model_file = load_model(model), SHIPPED.get(model, Path(model))
     if detector and not detector.is_file():
         raise UsageError(f"the detector must be a YuNet ONNX file; there is no {detector}")
-    data = load_dataset(dataset.absolute(), cropped)  # a cluster's workers start in other folders
-    test_data = data if test is None else load_dataset(test.absolute(), cropped)
+    data, test_data = load(dataset), load(test or dataset)
     detector = detector and detector.absolute()
     inputs = tuple(filter(None, (dataset, test, model_file, detector)))
     return Experiment(protocol, estimator, data, test_data, quick, model_file, detector, inputs)

@@ -14,7 +14,7 @@ from askance.locator.clouds import depth_cloud, line_of_sight, scan_mesh
 from askance.locator.locate import LocatedFace
 
 _LEAST_VISIBLE = 0.05
-# Limits of `reliable`; docs/depth.md gives the accuracy on each side.
+# Limits of `reliable`.
 _RELIABLE_VISIBLE = 0.75
 _RELIABLE_QUALITY = 0.5
 _RELIABLE_EYE_PIXELS = 20.0

@@ -30,14 +30,22 @@ class Kind:
 
     def matches(self, path: Path) -> bool:
         """Whether askance wrote the file as this kind of output."""
-        with path.open("rb") as file:
-            head = file.read(_EXCERPT_BYTES)
-            file.seek(max(file.seek(0, os.SEEK_END) - _EXCERPT_BYTES, len(head)))
-            return re.search(self.signature.encode(), head + file.read()) is not None
+        return (
+            re.search(self.signature.encode(), b"".join(file_ends(path, _EXCERPT_BYTES)))
+            is not None
+        )
 
 
 DRAWING = Kind("picture", DRAWN_MARK)
 MODEL = Kind("model", "askance_(format|header|checksum)")
+
+
+def file_ends(path: Path, n_bytes: int) -> tuple[bytes, bytes]:
+    """A file's first and last bytes. They do not overlap, so a short file's last are empty."""
+    with path.open("rb") as file:
+        head = file.read(n_bytes)
+        file.seek(max(file.seek(0, os.SEEK_END) - n_bytes, len(head)))
+        return head, file.read()
 
 
 def check_outputs(outputs: Iterable[tuple[Path, Kind]], inputs: Iterable[Path] = ()) -> None:

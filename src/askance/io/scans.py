@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from askance.errors import InputError
 from askance.io.guard import parsing
+from askance.io.outputs import file_ends
 from askance.io.sources import Scan
 
 # By name, so that a format's library is imported only when a file needs it.
@@ -53,11 +54,9 @@ def companions(path: Path) -> list[Path]:
 def _named_in(path: Path, folder: Path) -> list[Path]:
     """Each format names its other files near its start or, as glTF may, near its end."""
     try:
-        with path.open("rb") as file:
-            text = file.read(_NAMING_BYTES)
-            file.seek(max(file.seek(0, 2) - _NAMING_BYTES, len(text)))
-            found = _FILE_NAME.findall(str(text + b"\n" + file.read(), "utf-8", "replace"))
+        text = b"\n".join(file_ends(path, _NAMING_BYTES))
     except OSError:
         return []
+    found = _FILE_NAME.findall(str(text, "utf-8", "replace"))
     names = [unquote(quoted or bare).strip().replace("\\", "/")[:200] for quoted, bare in found]
     return [folder / each for name in names for each in (name, name.rpartition("/")[2])]

@@ -13,7 +13,7 @@ from askance.geometry.camera import Calibration, ColorCamera, Intrinsics
 from askance.limits import MAX_POINTS, MAX_TRIANGLES, check_limit
 
 Camera = Intrinsics | Calibration | Sequence[float] | np.ndarray | str | PathLike[str]
-_ROUNDING_S = 1e-6
+ROUNDING_S = 1e-6  # by which a time that lies just on a limit may miss it
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,12 +112,12 @@ class Selection:
 
     def takes(self, number: int, time_s: float | None) -> bool:
         """Whether a frame is wanted. One with no time lies in any span."""
-        in_span = time_s is None or self.start <= time_s + _ROUNDING_S < self.end
+        in_span = time_s is None or self.start <= time_s + ROUNDING_S < self.end
         return in_span and number % self.every == 0
 
     def is_past(self, time_s: float | None) -> bool:
         """Whether no frame from this time on is wanted."""
-        return time_s is not None and time_s + _ROUNDING_S >= self.end
+        return time_s is not None and time_s + ROUNDING_S >= self.end
 
 
 EVERY_FRAME = Selection()

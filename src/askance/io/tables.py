@@ -17,8 +17,8 @@ from askance.errors import UsageError
 Row = Mapping[str, Any]
 WriteRow = Callable[[Row], None]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-# Column: its heading and format, on a terminal.
 _LEAST_ROOM = 16  # for the source, in a terminal
+# Column: its heading and format, on a terminal.
 _SHOWN = {
     "frame": ("frame", ">6"),
     "time_s": ("time", ">7.2f"),

@@ -35,7 +35,7 @@ class Network(ExpressionModel):
     `X` is a sequence of face crops. The layer is a logistic regression, with its penalty chosen on
     inner folds that follow `groups`. For the classes that the shipped model has too, it keeps that
     model's answers at the poses that `X` does not show. Head pose, action units and clarity stay
-    as shipped. A crop and its mirror image always get the same probabilities.
+    as shipped. A crop and its mirror image get nearly the same probabilities.
 
     After `fit`, `graph_` is the serialised ONNX model.
     """

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from askance.faces.face import Result
-
-_ROUNDING_S = 1e-6  # keeps a frame that lies just on the window's edge
+from askance.io.sources import ROUNDING_S
 
 
 class Window:
     """The outputs from `before_s` before a frame to `after_s` after it."""
 
     def __init__(self, before_s: float, after_s: float) -> None:
-        self._before_s, self._after_s = before_s + _ROUNDING_S, after_s + _ROUNDING_S
+        self._before_s, self._after_s = before_s + ROUNDING_S, after_s + ROUNDING_S
         self._held: deque[tuple[float, dict[int, dict[str, np.ndarray]]]] = deque()
 
     def add(self, result: Result) -> None:
@@ -47,7 +46,7 @@ def smoothed(results: Iterable[Result], seconds: float) -> Iterator[Result]:
     for result in results:
         window.add(result)
         waiting.append(result)
-        while waiting and not _is_within(waiting[0], result, seconds / 2 + _ROUNDING_S):
+        while waiting and not _is_within(waiting[0], result, seconds / 2 + ROUNDING_S):
             yield window.average(waiting.popleft())
     yield from map(window.average, waiting)
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from askance.errors import UsageError
+from askance.io.sources import ROUNDING_S
 from askance.labels import canonical_label
 from askance.study.people import ByPerson
 
 COLUMNS = ("source", "person", "expression", "onset_s", "offset_s", "duration_s", "peak_s", "peak")
-_ROUNDING_S = 1e-6
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def find_episodes(people: ByPerson, rule: EpisodeRule) -> pd.DataFrame:
             is_usable & (chances >= rule.offset) & (canonical_label(label) != "neutral")
         )
         who, when = numbers[rows], times[rows]
-        longest_s = np.maximum(rule.max_gap + step_s[who], 1.5 * step_s[who]) + _ROUNDING_S
+        longest_s = np.maximum(rule.max_gap + step_s[who], 1.5 * step_s[who]) + ROUNDING_S
         is_first = (np.diff(who, prepend=-1) != 0) | (np.diff(when, prepend=-np.inf) > longest_s)
         runs = pd.DataFrame({"number": who, "time_s": when, "peak": chances[rows]}).groupby(
             is_first.cumsum()
@@ -80,5 +80,5 @@ def find_episodes(people: ByPerson, rule: EpisodeRule) -> pd.DataFrame:
 def _long_enough(episodes: pd.DataFrame, rule: EpisodeRule) -> pd.DataFrame:
     durations = episodes["offset_s"] - episodes["onset_s"]
     return episodes.assign(duration_s=durations)[
-        durations >= max(rule.min_duration - _ROUNDING_S, _ROUNDING_S)
+        durations >= max(rule.min_duration - ROUNDING_S, ROUNDING_S)
     ]

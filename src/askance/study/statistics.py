@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from askance.io.sources import ROUNDING_S
 from askance.labels import canonical_label
 from askance.study.events import Event
 from askance.study.people import ByPerson
 
 _POSE = ("yaw_deg", "pitch_deg", "roll_deg", "nod_deg")
-_ROUNDING_S = 1e-6
 
 
 def by_person(people: ByPerson, episodes: pd.DataFrame) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def by_event(
         start, stop = people.starts[number : number + 2]
         for event in events[source]:
             ends = np.searchsorted(
-                times[start:stop], np.subtract((event.onset_s, event.offset_s), _ROUNDING_S)
+                times[start:stop], np.subtract((event.onset_s, event.offset_s), ROUNDING_S)
             )
             rows.append(
                 (source, person, event.name, event.onset_s, event.offset_s, number, *start + ends)
@@ -95,7 +95,7 @@ def _episode_counts(
     times, rows = people.column("time_s").astype(float), np.zeros(len(episodes), int)
     for number, places in episodes.reset_index().groupby("number").indices.items():
         start, stop = people.starts[number : number + 2]
-        onsets = episodes["onset_s"].to_numpy()[places] - _ROUNDING_S
+        onsets = episodes["onset_s"].to_numpy()[places] - ROUNDING_S
         rows[places] = start + np.searchsorted(times[start:stop], onsets).clip(max=stop - start - 1)
     return {
         f"episodes_{label}": np.diff(

@@ -2,6 +2,7 @@
 
 import torch
 from light import SMALL, blurring, even_light
+from precision import low_precision
 from spatial_transformer import resizing
 from torch import Tensor, nn
 from torch.nn import functional
@@ -10,6 +11,7 @@ from askance.labels import ACTION_UNITS, EXPRESSIONS
 
 INPUT_SIZE, WIDTH = 64, 256
 N_DEFECTS = 2  # it gives a second opinion on the first two: no face, and a covered one
+N_MIMICKED = 96  # components of the teacher's features
 
 
 class Block(nn.Module):
@@ -31,7 +33,7 @@ class Block(nn.Module):
 
 
 class Backbone(nn.Module):
-    """From close-ups (n, 48, 48) of 0 to 255, to the features that its three heads read."""
+    """From close-ups (n, 48, 48) of 0 to 255, to the features that its heads read."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,6 +50,8 @@ class Backbone(nn.Module):
         self.expression = nn.Linear(2 * WIDTH, len(EXPRESSIONS))
         self.units = nn.Linear(2 * WIDTH, len(ACTION_UNITS))
         self.defects = nn.Linear(2 * WIDTH, N_DEFECTS)
+        self.mimic = nn.Linear(2 * WIDTH, N_MIMICKED)  # for training alone
+        nn.init.zeros_(self.mimic.weight)
         for head in self.units, self.defects:
             nn.init.zeros_(head.weight)
             nn.init.constant_(head.bias, -2.5)
@@ -62,9 +66,10 @@ class Backbone(nn.Module):
     def forward(self, close_ups: Tensor) -> Tensor:
         x = self.enlarge @ even_light(close_ups, self.blur) @ self.enlarge.T
         x = x[..., None].permute(0, 3, 1, 2)  # channels last in memory, where PyTorch is fastest
-        x = functional.max_pool2d(self.bn1(self.conv1(x)), 3, 2, 1).relu()
-        x = self.layer3(self.layer2(self.layer1(x)))
-        pooled = functional.avg_pool2d(
-            x, INPUT_SIZE // 16
-        )  # exported, `mean` varies with the batch
+        with low_precision(self.training):
+            x = functional.max_pool2d(self.bn1(self.conv1(x)), 3, 2, 1).relu()
+            x = self.layer3(self.layer2(self.layer1(x)))
+        x = x.float() if self.training else x
+        # Exported, `mean` varies with the batch.
+        pooled = functional.avg_pool2d(x, INPUT_SIZE // 16)
         return torch.cat([self.layout(x), self.pooled(pooled.flatten(1))], 1)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from donors import Donor, everyday_donor, make_donor, sharpen_matte, snapped
+from gnm import CLASSES, CarriedMovements, Gnm
 from head_model import HeadModel
 from label import NEUTRAL, evening_weights
 from lifting import Lift, lift
@@ -12,14 +13,16 @@ from real_faces import RealFaces, columns_of
 from scenes import Picture, Pose, Studio
 
 from askance.datasets.action_units import draw_speech, draw_units
+from askance.datasets.face_model import read_face_model
 from askance.labels import EXPRESSIONS, UNIT_NUMBERS
 
 KINDS = {"lifted": 0.665, "acted": 0.23, "moved": 0.06, "plain": 0.025, "real": 0.02}
 YAW_RANGES = {0: (0, 24), 45: (24, 64), 90: (64, 100)}  # by the donor's nominal yaw
 YAW_SHARES = (0.17, 0.25, 0.58)
 STEEP_SHARE = 0.33  # of poses, spread over a pitch of ±60°
-LONDON_SHARE, EVERYDAY_SHARE = 0.03, 0.12  # of lifted faces
-EVERYDAY_DONOR_SHARE, GLASSES_SHARE = 0.25, 0.1
+LONDON_SHARE, EVERYDAY_SHARE = 0.03, 0.17  # of lifted faces
+EVERYDAY_DONOR_SHARE, GLASSES_SHARE = 0.33, 0.1
+SAMPLED_SHARE, REAL_STYLE_SHARE = 0.25, 0.45  # of acted faces: drawn by GNM, or moved in its style
 NEAR_EYE, NEAR_LIPS = np.r_[36:42], np.r_[48, 61, 67]  # landmarks
 CLEAR = 0.7  # the least target of a face that stands for its class
 IS_UPPER_UNIT = np.isin(UNIT_NUMBERS, (1, 2, 4, 5, 7, 9, 43))
@@ -41,7 +44,7 @@ class Scene:
 class Casting:
     """Scenes of the faces and people of one split. Test faces go on validation people's heads."""
 
-    def __init__(self, face_model: Path, work: Path, split: str) -> None:
+    def __init__(self, face_model: Path, gnm: Path, work: Path, split: str) -> None:
         self.faces = faces = RealFaces(work)
         self.targets, self.varied = faces.targets, split == "train"
         is_resting = (self.targets[:, NEUTRAL] > 0.9) & (faces.split == "train")
@@ -51,8 +54,12 @@ class Casting:
         frontal = abs(self.yaws) < 25
         resting = [self._lift(face) for face in np.flatnonzero(is_resting & frontal)[:400]]
         self.studio = Studio(self.model, resting, self.rng)
+        self.real = CarriedMovements(
+            Gnm(gnm), read_face_model(face_model), self.model.marked, self.rng
+        )
 
         placed = (faces.split == split) & (abs(self.yaws) < 65) & (self.targets.max(axis=1) > 0.45)
+        placed &= faces.emphasis > 0
         usable, everyday = placed & (abs(self.yaws) < 55), faces.source == "fairface"
         self._ferplus = np.flatnonzero(usable & (faces.source == "ferplus"))
         self._london = np.flatnonzero(usable & (faces.source == "london"))
@@ -82,9 +89,11 @@ class Casting:
     def mixed(self, count: int) -> list[Scene]:
         """Scenes of every kind, with the classes about evenly spread."""
         rng, chances = self.rng, evening_weights(self.targets[self._ferplus], 0.8)
+        emphasis = self.faces.emphasis[self._everyday]
+        everyday = rng.choice(self._everyday, count, p=emphasis / emphasis.sum())
         faces = np.select(
             [rng.random(count) < LONDON_SHARE, rng.random(count) < EVERYDAY_SHARE * self.varied],
-            [rng.choice(self._london, count), rng.choice(self._everyday, count)],
+            [rng.choice(self._london, count), everyday],
             rng.choice(self._ferplus, count, p=chances),
         )
         kinds = rng.choice(list(KINDS), count, p=list(KINDS.values()))
@@ -133,14 +142,29 @@ class Casting:
     def _acted(self) -> Scene:
         rng, label = self.rng, self.rng.integers(len(EXPRESSIONS))
         acted, like, units = self._act(label), [], 0.0
+        acted, further = self._as_scanned(EXPRESSIONS[label], acted)
         if rng.random() < 0.7:
             faces = rng.choice(self._clear[label], rng.integers(2, 6))
             like, units = list(map(self._lift, faces)), 0.8 * self.faces.units[faces].mean(axis=0)
-            acted *= rng.uniform(0.25, 0.75)
+            share = rng.uniform(0.25, 0.75)
+            acted, further = share * acted, share * further
         acted += self._in_passing(label)
         donor, pose = self._head()
-        picture = self.studio.acted(donor, pose, acted, like)
+        picture = self.studio.acted(donor, pose, acted, like, further)
         return Scene("acted", picture, _posed_target(label), self._units(acted, units), pose)
+
+    def _as_scanned(self, expression: str, acted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Blendshape weights, and how much further each vertex moves on the faces that GNM saw."""
+        rng, model, real = self.rng, self.model, self.real
+        if expression in CLASSES and rng.random() < SAMPLED_SHARE:
+            sampled, nearest = real.draw(expression, rng)
+            # GNM's lowered lip corners come without sad brows.
+            acted = acted * (model.moves_upper if expression == "sadness" else rng.uniform(0, 0.25))
+            return acted + nearest, np.tensordot(sampled, real.basis, 1) - model.motion(nearest)
+        if rng.random() < REAL_STYLE_SHARE:
+            further = np.tensordot(np.float32(acted), real.blendshapes, 1) - model.motion(acted)
+            return acted, further * rng.uniform(0.5, 1)
+        return acted, np.zeros_like(model.mean)
 
     def _moved(self) -> Scene:
         """Units that make no expression, so that each is learned by itself."""
@@ -186,7 +210,7 @@ class Casting:
     def _head(self, least_yaw: float = 0.0) -> tuple[Donor, Pose]:
         """An everyday photo at its own pose, or a London head at any."""
         if self.rng.random() < EVERYDAY_DONOR_SHARE * self.varied:
-            host = max(self.rng.choice(self._hosts, 3), key=lambda face: abs(self.yaws[face]))
+            host = max(self.rng.choice(self._hosts, 5), key=lambda face: abs(self.yaws[face]))
             if abs(self.yaws[host]) >= least_yaw:
                 donor = everyday_donor(self.model, *self.faces.turned_right(host, self.model))
                 return donor, donor.pose

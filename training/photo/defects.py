@@ -26,7 +26,7 @@ def covered(
 ) -> np.ndarray:
     """A face behind a mask, a hand, or something that looks like the picture `thing`."""
     pattern = (thing - thing.mean()) * rng.random() ** 3
-    kind = rng.choice([_mask, _hand, _object, _half], p=[0.36, 0.36, 0.14, 0.14])
+    kind = rng.choice([_mask, _hand, _object, _half], p=[0.3, 0.32, 0.14, 0.24])
     where, shades = kind(crop, place, rng)
     where = cv2.GaussianBlur(np.float32(where), (0, 0), rng.uniform(0.4, 1.0))
     shadow = np.roll(cv2.GaussianBlur(where, (0, 0), 2.5), rng.integers(-1, 3), 0)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from precision import DEVICE, low_precision
 from torch import Tensor, nn
 
 from askance.io.outputs import replacing
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 WARM_UP = 0.02  # of the run
 CHECKPOINT_STEPS = 100
 
@@ -43,13 +43,14 @@ def new_rng() -> np.random.Generator:
 class Muon(torch.optim.Optimizer):
     """Steps of orthogonalised momentum for convolutions (Jordan et al. 2024), sized as AdamW's.
 
-    PyTorch's own works in bfloat16, which most processors have to emulate.
+    PyTorch's own always works in bfloat16, which most processors have to emulate.
     """
 
     def __init__(self, filters: list[Tensor], decay: float) -> None:
-        super().__init__([{"params": filters}], {"lr": 0.0, "weight_decay": decay})
+        super().__init__([{"params": filters}], {"lr": 0.0, "weight_decay": decay, "pace": 1.0})
 
     @torch.no_grad()
+    @low_precision()
     def step(self) -> None:
         (group,) = self.param_groups
         for weights in (each for each in group["params"] if each.grad is not None):
@@ -73,14 +74,18 @@ def descend(
     steps: int,
     rate: float,
     decay: float,
+    rate_of: Callable[[str], float] = lambda name: 1.0,
 ) -> None:
-    """Lower the loss that `loss_at` gives for a new batch, at a share of the way through."""
+    """Lower the loss that `loss_at` gives for a new batch, at a share of the way through.
+
+    `rate_of` scales the rate of a parameter that is no filter, by its name.
+    """
     net.to(memory_format=torch.channels_last)
     filters = [p for p in net.parameters() if p.ndim == 4 and p.shape[1] > 1]
-    others = [p for p in net.parameters() if all(p is not f for f in filters)]
     groups = [
-        {"params": [p for p in others if p.ndim > 1], "weight_decay": decay},
-        {"params": [p for p in others if p.ndim == 1], "weight_decay": 0.0},
+        {"params": [p], "weight_decay": decay * (p.ndim > 1), "pace": rate_of(name)}
+        for name, p in net.named_parameters()
+        if all(p is not f for f in filters)
     ]
     optimisers = [
         torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True),
@@ -99,7 +104,7 @@ def descend(
         loss_at(share).backward()
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate * min(share / WARM_UP, 1, 1.3 * (1 - share))
+                group["lr"] = rate * group["pace"] * min(share / WARM_UP, 1, 1.3 * (1 - share))
             optimiser.step()
         if step % CHECKPOINT_STEPS == 0 or step == steps:
             with replacing(checkpoint) as partial:

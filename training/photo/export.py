@@ -1,4 +1,4 @@
-"""Step 7: calibrate the network, quantise it, and write it with its anchors."""
+"""Step 9: calibrate the network, quantise it, and write it with its anchors."""
 
 import argparse
 import io

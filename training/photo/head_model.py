@@ -17,6 +17,7 @@ EXPRESSION_SPREAD = 0.2  # the prior on a blendshape's weight
 LANDMARK_ERROR = np.repeat([4.0, 1.0, 1.5, 0.5, 0.7], [17, 10, 9, 12, 20])
 DEPTH_ERROR = 6.0  # times as much for depth, which Face Mesh only guesses
 RIGID = np.r_[0:3, 14:17, 27:37, 39, 42, 45]  # landmarks that expressions barely move
+UPPER_FACE = ("brow", "eye", "nose", "cheekSquint")  # how its blendshapes' names begin
 UP = np.array([1.0, -1.0, 1.0])  # from column, row, nearness to x, y, z, and back
 
 
@@ -53,6 +54,7 @@ class HeadModel:
         self.mean, self.names = arrays["mean"], arrays["expression_names"]
         self.identity = arrays["identity"][:N_IDENTITY].astype(np.float32)
         self.expression = arrays["expression"].astype(np.float32)
+        self.moves_upper = np.array([name.startswith(UPPER_FACE) for name in self.names])
         sizes = np.diff(arrays["part_ranges"]).ravel()
         self.part = np.repeat(arrays["part_names"], sizes)
         triangles = arrays["triangles"]

@@ -2,12 +2,14 @@
 
 FER+ and London have people's labels for expression. All else here is model-labelled: the
 expressions of FairFace and Pointing'04 by the released network, and action units by MediaPipe.
+FairFace's doubtful faces were also shown to a vision-language model (see review.py).
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+from review import with_reviews
 
 from askance.datasets.action_units import NEEDED_BLENDSHAPES, draw_expression, unit_matrix
 from askance.labels import EXPRESSIONS, UNIT_NUMBERS
@@ -140,10 +142,13 @@ def main() -> None:
     is_train = sets["faces"]["split"] == "train"
     labeller = UnitLabeller(measured["faces"][is_train], targets["faces"][is_train])
     for name in names:
-        units = labeller(measured[name], targets[name])
+        labels = {"targets": np.float32(targets[name])}
+        if name == "fairface":
+            labels = with_reviews(sets[name]["name"], labels["targets"])
+        units = labeller(measured[name], labels["targets"])
         if name == "pointing":
             units[at_rest] = 0
-        np.savez(args.work / f"{name}_labels.npz", targets=np.float32(targets[name]), units=units)
+        np.savez(args.work / f"{name}_labels.npz", **labels, units=units)
 
 
 if __name__ == "__main__":

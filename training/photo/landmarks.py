@@ -24,7 +24,6 @@ LANDMARKS = [
     61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 78, 82, 13, 312, 308, 317, 14, 87,
 ]  # fmt: skip
 ENLARGED, MARGIN = 144, 48  # the mesh is found only on a face with room around it
-EVERYDAY_FACES = 9000  # of FairFace, which lend their heads and their movements
 NAMES = [name.name.lower() for name in Blendshapes]
 
 
@@ -58,7 +57,7 @@ def main() -> None:
         for name, pictures in {
             "london": portraits,
             "faces": np.load(args.work / "faces.npz")["crops"],
-            "fairface": np.load(args.work / "fairface.npz")["pictures"][:EVERYDAY_FACES],
+            "fairface": np.load(args.work / "fairface.npz")["pictures"],
         }.items():
             parts = pool.map(partial(measure, args.task), np.array_split(pictures, 16))
             landmarks, blendshapes = map(np.concatenate, zip(*parts, strict=True))

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import torch
 from light import SMALL, blurring, even_light
+from precision import low_precision
 from torch import Tensor, nn
 
 from askance.labels import DEFECTS
@@ -33,7 +34,9 @@ class PoseNetwork(nn.Module):
 
     def forward(self, crops: Tensor) -> Tensor:
         evened = even_light(crops, self.blur)[..., None].permute(0, 3, 1, 2)  # channels last
-        return self.head(self.layers(evened))
+        with low_precision(self.training):
+            features = self.layers(evened)
+        return self.head(features.float() if self.training else features)
 
     def both_ways(self, crops: Tensor) -> Tensor:
         """The mean over crops and their mirror images, so the two always agree; not in units."""

@@ -73,7 +73,8 @@ def fairface_faces(folder: Path, detector: FaceDetector) -> Columns:
                 rgb = to_rgb(Image.open(archive.open(name)))
                 face = detector.look(rgb, FAIRFACE_FACE)
                 crop = crop_face(rgb, face if len(rows) % 4 else None, CROP_SIZE)
-                rows.append({"pictures": rgb, "crops": crop, "split": split, "found": as_row(face)})
+                row = {"pictures": rgb, "crops": crop, "split": split, "found": as_row(face)}
+                rows.append(row | {"name": name})
     return as_columns(rows)
 
 

@@ -1,4 +1,4 @@
-"""The real faces that MediaPipe has measured: the rows of faces.npz, then some of FairFace."""
+"""The real faces that MediaPipe has measured: the rows of faces.npz, then FairFace."""
 
 from pathlib import Path
 
@@ -20,15 +20,20 @@ class RealFaces:
     def __init__(self, work: Path) -> None:
         faces = columns_of(work, "faces", "faces_labels", "faces_measured")
         everyday = columns_of(work, "fairface", "fairface_labels", "fairface_measured")
-        count = len(everyday["landmarks"])
         self.split, self.targets, self.units, self.landmarks = (
-            np.concatenate([faces[name], everyday[name][:count]])
+            np.concatenate([faces[name], everyday[name]])
             for name in ("split", "targets", "units", "landmarks")
         )
-        greys = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in everyday["pictures"][:count])
+        greys = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in everyday["pictures"])
         self.pictures = [*faces["crops"], *greys]
         self.source = np.r_[
-            np.where(faces["subject"] < 0, "ferplus", "london"), ["fairface"] * count
+            np.where(faces["subject"] < 0, "ferplus", "london"),
+            ["fairface"] * len(everyday["split"]),
+        ]
+        emphasis, covered = everyday["review"].T
+        # How often a face should lend its features: never, if something hides them.
+        self.emphasis = np.r_[
+            np.ones(len(faces["split"])), np.nan_to_num(emphasis, nan=1) * (covered != 1)
         ]
 
     def place(self, model: HeadModel) -> None:

@@ -48,13 +48,14 @@ def write(path: Path, draw: partial, batches: Sequence) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("face_model", type=Path, help="ICT-FaceKit as an .npz")
+    parser.add_argument("gnm", type=Path, help="GNM's head as an .npz")
     parser.add_argument("yunet", type=Path, help="YuNet's ONNX file")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--views", type=int, default=70_000, help="for training")
+    parser.add_argument("--views", type=int, default=100_000, help="for training")
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     for split, count in (("train", args.views), ("validation", args.views // 20)):
-        casting = Casting(args.face_model, args.work, split)
+        casting = Casting(args.face_model, args.gnm, args.work, split)
         draw = partial(mixed_views, casting, args.yunet)
         write(args.work / f"views_{split}.npz", draw, range(count // BATCH))
 

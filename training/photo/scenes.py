@@ -14,7 +14,6 @@ from askance.geometry.raster import interpolate, rasterise
 
 TINT = np.float32([1.17, 0.95, 0.82])  # skin colour for the detector; it leaves grey unchanged
 TONE_SIGMA = TONE_MM * PIXELS_PER_MM
-UPPER_FACE = ("brow", "eye", "nose", "cheekSquint")  # how its blendshapes' names begin
 Pose = tuple[float, float]
 
 
@@ -43,7 +42,6 @@ class Studio:
         self._is_eye = np.char.startswith(model.part, "sclera")
         x, y, z = model.mean.T
         self._upper = ((y + 8) / 22).clip(0, 1)
-        self._moves_upper = np.array([name.startswith(UPPER_FACE) for name in model.names])
         is_iris = np.hypot(abs(x) - 31, y - 36) < 6.2
         # Log-grey of what no photo of a closed mouth shows, relative to the skin around it.
         self._paint = np.select(
@@ -67,7 +65,7 @@ class Studio:
         model, rng = self.model, self.rng
         identity = (upper.identity + lower.identity) / 2
         identity += model.unseen(rng.normal(0, 0.9, N_IDENTITY))
-        weights = np.where(self._moves_upper, upper.weights, lower.weights)
+        weights = np.where(model.moves_upper, upper.weights, lower.weights)
         if varied:
             identity += rng.normal(0, 0.3, N_IDENTITY)
             weights = weights * rng.uniform(0.9, 1.35)
@@ -93,10 +91,18 @@ class Studio:
         skin += share * (detail * rng.uniform(0.8, 1.25) - own) * (1 - kept)
         return self._finish(skin, stack, donor)
 
-    def acted(self, donor: Donor, pose: Pose, acted: np.ndarray, like: Sequence[Lift]) -> Picture:
+    def acted(
+        self,
+        donor: Donor,
+        pose: Pose,
+        acted: np.ndarray,
+        like: Sequence[Lift],
+        further: np.ndarray | float = 0.0,
+    ) -> Picture:
         """A donor's own face, moved by blendshape weights, and further as the faces `like` are.
 
         What those have in common, less what resting faces have, gives it their folds and wrinkles.
+        `further` moves each vertex by what no blendshape does.
         """
         rng = self.rng
         likeness = 1 if donor.pose else rng.uniform(0.5, 1)
@@ -109,7 +115,8 @@ class Studio:
             folds = np.mean([self.on_vertices(lift) for lift in like], axis=0)
             folds = (folds - self._resting_detail) * self._share() * rng.uniform(0.6, 1.2)
         painted = self._is_mouth | self._is_teeth | (self._is_eye & (rng.random() < 0.3))
-        stack = self._draw(self.model.shape(identity, weights), pose, donor, painted, acted, folds)
+        vertices = self.model.shape(identity, weights) + further
+        stack = self._draw(vertices, pose, donor, painted, acted, folds)
         return self._finish(sample(donor.skin, stack.uv) + stack.more[0], stack, donor)
 
     def plain(self, pose: Pose, acted: np.ndarray) -> Picture:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from backbone import N_MIMICKED
 from defects import covered, shaken, stretched, trimmed
 from descent import new_rng
 from label import evening_weights
@@ -17,7 +18,13 @@ from askance.labels import ACTION_UNITS, DEFECTS, EXPRESSIONS
 from askance.models.crops import as_crops
 
 Source = dict[str, np.ndarray]
-COLUMNS = {"targets": len(EXPRESSIONS), "units": len(ACTION_UNITS), "places": 6}
+COLUMNS = {
+    "targets": len(EXPRESSIONS),
+    "units": len(ACTION_UNITS),
+    "places": 6,
+    "review": 2,
+    "taught": len(EXPRESSIONS) + N_MIMICKED,
+}
 EVERYDAY = ("fairface", "pointing")
 NO_FACE, COVERED, BLURRED, STRETCHED = range(len(DEFECTS))
 
@@ -30,9 +37,8 @@ def load_sources(work: Path, split: str) -> dict[str, Source]:
     sets = {"ferplus": faces, "faceless": columns_of(work, "faceless")}
     sets |= {name: columns_of(work, name, f"{name}_labels") for name in EVERYDAY}
     # Of FairFace's crops, only the whole pictures are framed as their places are.
-    known = sets["fairface"]["places"] = np.full((len(sets["fairface"]["split"]), 6), np.nan)
-    measured = places[len(faces["split"]) :]
-    known[: len(measured) : 4] = measured[::4]
+    known = sets["fairface"]["places"] = places[len(faces["split"]) :]
+    known[np.arange(len(known)) % 4 > 0] = np.nan
     sources = {name: _rows(each, each["split"] == split) for name, each in sets.items()}
     views = columns_of(work, f"views_{split}")
     kinds = np.unique(views["kind"]).tolist()
@@ -40,7 +46,7 @@ def load_sources(work: Path, split: str) -> dict[str, Source]:
 
 
 def _rows(columns: Source, rows: np.ndarray) -> Source:
-    unknown = {name: np.full((len(rows), width), np.nan) for name, width in COLUMNS.items()}
+    unknown = {name: np.broadcast_to(np.nan, (len(rows), n)) for name, n in COLUMNS.items()}
     source = {name: np.float32(columns.get(name, unknown[name])[rows]) for name in COLUMNS}
     return source | {"crops": as_crops(columns["crops"][rows], CROP_SIZE)}
 
@@ -60,10 +66,12 @@ class Batches:
 
     London shows only two classes. Its prior of nil for the other five leaves their scores
     untouched, so its photos cannot teach that a real profile is always neutral or happy. Everyday
-    faces get no such allowance: they are there to move the boundary of neutral.
+    faces get only a share of that `allowance`: they are there to move the boundary of neutral.
     """
 
-    def __init__(self, sources: dict[str, Source], counts: dict[str, int]) -> None:
+    def __init__(
+        self, sources: dict[str, Source], counts: dict[str, int], allowance: float = 0.0
+    ) -> None:
         self.sources, self.counts = sources, counts
         self.names = np.repeat(list(counts), list(counts.values()))
         self.chances = dict.fromkeys(counts)
@@ -71,9 +79,11 @@ class Batches:
         for name in EVERYDAY:  # more often, the more they are turned or lowered
             yaw, pitch = np.radians(np.nan_to_num(np.float64(sources[name]["places"][:, :2]))).T
             weights = 1 + 4 * np.sin(yaw) ** 2 + 6 * np.sin(pitch.clip(max=0)) ** 2
+            weights *= np.nan_to_num(sources[name]["review"][:, 0], nan=1)
             self.chances[name] = weights / weights.sum()
         priors = np.array([np.average(sources[k]["targets"], 0, self.chances[k]) for k in counts])
-        priors[np.isin(list(counts), EVERYDAY)] = 1
+        is_everyday = np.isin(list(counts), EVERYDAY)
+        priors[is_everyday] = (priors[is_everyday] + 0.005) ** allowance
         log_priors = np.log(np.nan_to_num(priors, nan=1) + 1e-30)
         self.log_priors = torch.tensor(np.repeat(log_priors, list(counts.values()), 0)).float()
 
@@ -90,6 +100,7 @@ class Batches:
         }
         defects = batch["defects"] = np.zeros((len(self.names), len(DEFECTS)), np.float32)
         defects[self.names == "fairface", BLURRED] = np.nan  # many are, as they come
+        defects[:, COVERED] = batch["review"][:, 1] == 1
         defects[self.names == "faceless"] = 1, np.nan, np.nan, np.nan
         things = self.sources["faceless"]["crops"]
         for index in np.flatnonzero(self.names != "faceless"):

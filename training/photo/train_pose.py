@@ -47,7 +47,7 @@ def report(network: PoseNetwork, sources: dict[str, Source]) -> str:
 
 
 def main() -> None:
-    args, steps = start(__doc__, 500_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
+    args, steps = start(__doc__, 800_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
     network, sources = PoseNetwork(), load_sources(args.work, "train")
     typical = np.vstack([sources[name]["crops"][:400] for name in ("ferplus", "lifted")])
     take_up(network, args.released, "finder", lambda: network(shrunk(torch.tensor(typical))))

@@ -1,0 +1,1 @@
+../depth/gnm.py

@@ -23,14 +23,25 @@ CROWD_SIZE, CELL = (1280, 720), 120
 Trial = tuple[str, np.ndarray, list[tuple[float, float, float]]]  # each face's x, y and leeway
 
 
+def with_bystander(rgb: np.ndarray, face: Image.Image, rng: np.random.Generator) -> tuple:
+    """A portrait with a second face of 32 to 80 pixels, somewhere along its left or right edge."""
+    picture, side = Image.fromarray(rgb), int(rng.uniform(40, 100))
+    left = rng.choice([10, picture.width - side - 10])
+    top = rng.integers(picture.height - side)
+    picture.paste(face.resize((side, side)), (left, top))
+    return to_rgb(picture), [(337, 337, 170), (left + side / 2, top + side / 2, side / 2)]
+
+
 def trials(data: Path, folder: Path) -> Iterator[Trial]:
     rng, london = np.random.default_rng(0), held_out.london(data)
+    bystanders = (Image.fromarray(rgb) for rgb, _ in reversed([*held_out.fairface(data)]))
     for number, sample in enumerate(london):
         rgb, middle = read_photo(sample.path).pixels, [(337, 337, 170)]
         yield "London", rgb, middle
         if abs(sample.pose.yaw_deg) == 90:
             dark = 0.08 * rgb + rng.normal(0, 2, (*rgb.shape[:2], 1))
             yield "London profiles at 8% of the light", np.uint8(dark.clip(0)), middle
+        yield "London, with one small everyday face", *with_bystander(rgb, next(bystanders), rng)
         if number % 2:
             rolled = Image.fromarray(rgb).rotate(rng.uniform(30, 330), fillcolor=(220,) * 3)
             yield "London, rolled 30° to 330°", to_rgb(rolled), middle

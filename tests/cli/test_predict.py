@@ -119,6 +119,5 @@ def test_a_video_is_summarised_and_annotated(command, photos):
 def test_a_photo_loads_no_library_that_it_does_not_need(photos):
     script = "import askance, sys; next(askance.analyze('in/a.jpg')); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert {"cv2", "numba", "trimesh", "av", "matplotlib", "sklearn", "scipy"} & set(
-        loaded.split()
-    ) == {"cv2"}
+    assert "askance" in loaded.split()
+    assert not {"numba", "trimesh", "av", "matplotlib", "sklearn", "scipy"} & set(loaded.split())

@@ -139,6 +139,15 @@ def test_fewer_bits_in_a_16_bit_file_give_the_8_bit_picture(tmp_path, blocks, bi
         assert_alike(read_photo(tmp_path / f"a.{ending}").pixels, pixels)
 
 
+def test_a_16_bit_colour_file_is_turned_upright(tmp_path, blocks):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    on_its_side = np.uint16(np.rot90(blocks)[..., ::-1]) << 4
+    tags = [cv2.IMAGE_METADATA_EXIF], [np.frombuffer(exif.tobytes()[6:], np.uint8)]
+    cv2.imwriteWithMetadata(str(tmp_path / "a.png"), on_its_side, *tags)
+    assert_alike(read_photo(tmp_path / "a.png").pixels, blocks)
+
+
 @pytest.mark.parametrize(("ending", "step_s"), [("tif", None), ("png", 0.2), ("webp", 0.2)])
 def test_every_frame_of_a_picture_file_is_read(tmp_path, ending, step_s):
     first, *rest = (Image.new("RGB", (16, 16), (50 * n,) * 3) for n in range(4))

@@ -172,7 +172,7 @@ def test_an_azure_kinects_depth_is_undistorted_by_its_attached_calibration(tmp_p
     assert first.intrinsics.unproject(np.ones(1), columns.mean(), rows.mean())[0] == pytest.approx(
         [0.5, 0.4, -1], abs=0.005
     )
-    assert first.color.shape == (720, 1280, 3) and second.time_s == pytest.approx(1 / 30, abs=0.001)
+    assert first.color.size == (1280, 720) and second.time_s == pytest.approx(1 / 30, abs=0.001)
     assert first.color_camera.intrinsics.cy == pytest.approx(0.51 * 960 - 120.5)
 
 

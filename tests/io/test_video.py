@@ -26,9 +26,8 @@ def write(path, rotation=0, sound_s=0):
     rng, ending = np.random.default_rng(0), path.suffix[1:]
     options = {"movflags": "faststart"} if ending in ("mp4", "mov") else {}
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(CODECS[ending], rate=10)
-        stream.width, stream.height = 64, 48
-        stream.pix_fmt = "rgb8" if ending == "gif" else "yuv420p"
+        form = "rgb8" if ending == "gif" else "yuv420p"
+        stream = container.add_stream(CODECS[ending], 10, width=64, height=48, pix_fmt=form)
         if rotation:
             stream.set_display_rotation(rotation)
         if sound_s:

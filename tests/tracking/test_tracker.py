@@ -6,11 +6,11 @@ from askance.faces.face import Face
 from askance.tracking.tracker import Tracker
 
 ANN, BEN = np.eye(2, dtype=np.float32)
-TEXTURES = np.random.default_rng(0).standard_normal((2, 48, 48), np.float32)
+TEXTURES = np.random.default_rng(0).uniform(0, 255, (2, 64, 64))
 
 
 def face(x, colours):
-    texture, stripes = np.tensordot(colours, TEXTURES, 1), np.zeros((64, 64, 3), np.uint8)
+    texture, stripes = np.tensordot(colours, TEXTURES, 1), np.zeros((64, 64), np.uint8)
     stripes[:, : 20 + 6 * colours.argmax() : 2 + colours.argmax()] = 255
     looks = Appearance(colours / np.linalg.norm(colours), texture, stripes)
     return Face(outline=(x, 0, 100, 100), appearance=looks)

@@ -5,7 +5,7 @@ import torch
 from label import HAPPINESS, NEUTRAL
 from net import OUTPUTS, Net, turnedness
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logit
 from sources import Source
 
 from askance.labels import EXPRESSIONS
@@ -13,6 +13,7 @@ from askance.labels import EXPRESSIONS
 IS_NEUTRAL, IS_HAPPINESS = (np.arange(len(EXPRESSIONS)) == k for k in (NEUTRAL, HAPPINESS))
 MOST_EXPRESSIVE = 0.095  # of everyday turned faces, that may be read as neither of those two
 TURNED_DEG = 45
+FAINT_UNIT, RESTING_SHARE = 0.2, 0.95  # so many resting faces have no stronger action unit
 
 
 @torch.no_grad()
@@ -58,6 +59,17 @@ def calibrate(net: Net, sources: dict[str, Source]) -> None:
     layer.weight *= scale
     layer.bias.add_(torch.tensor(offsets)).mul_(scale)
     net.doubt_in_profile = float(doubt)
+    _quieten_units(net, sources)
+
+
+def _quieten_units(net: Net, sources: dict[str, Source]) -> None:
+    """Lower all action units alike, as far as people who sat at rest need."""
+    sitters = (sources[name] for name in ("real", "pointing"))
+    resting = (own["crops"][own["targets"][:, NEUTRAL] > 0.9] for own in sitters)
+    strongest = [np.quantile(outputs_of(net, c)["units"].max(1), RESTING_SHARE) for c in resting]
+    lowering = max(logit(np.mean(strongest)) - logit(FAINT_UNIT), 0)
+    print(f"Action units lowered by {lowering:.2f}")
+    net.backbone.units.bias -= lowering
 
 
 def _score(net: Net, source: Source) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

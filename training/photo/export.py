@@ -2,9 +2,7 @@
 
 import argparse
 import io
-from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
@@ -16,6 +14,7 @@ from descent import trained
 from layout import CROP_SIZE
 from net import OUTPUTS, Net
 from pose_network import PoseNetwork
+from quantisation import quantised
 from sources import Source, load_sources
 
 from askance.labels import EXPRESSIONS
@@ -26,7 +25,7 @@ from askance.models.last_layer import ANCHORS_FILE, LAST_BIAS, LAST_WEIGHT
 TRAINED_ON = (
     "FER+, FairFace and Pointing'04 faces, as they are and rendered up to full profile on "
     "ICT-FaceKit heads with the skin and hair of London Set and FairFace people; started from "
-    "photo 2"
+    "photo 2, and taught by a fine-tuned DINOv2"
 )
 ANCHORS = {
     "ferplus": 250,
@@ -36,6 +35,14 @@ ANCHORS = {
     "fairface": 350,
     "pointing": 100,
 }
+QUANTISED_LAYERS = (
+    "/backbone/conv1",
+    "/backbone/MaxPool",
+    "/backbone/Relu",
+    "/backbone/layer",
+    "/backbone/layout/layout.1",
+    "/pose/layers",
+)
 N_TYPICAL = 40  # faces of each source, which set the range of each layer's integers
 
 
@@ -71,44 +78,10 @@ def to_onnx(net: Net) -> onnx.ModelProto:
     return model
 
 
-def quantised(model: onnx.ModelProto, crops: np.ndarray) -> onnx.ModelProto:
-    """The model with 8-bit convolutions, but for its heads, which `Network.fit` may replace.
-
-    Weights keep to 7 bits, so that no processor's sums saturate and all give the same numbers.
-    """
-    from onnxruntime import quantization
-
-    class Typical(quantization.CalibrationDataReader):
-        batches: Iterator = ({"crops": part} for part in np.array_split(crops, len(crops) // 8))
-
-        def get_next(self) -> dict | None:
-            return next(self.batches, None)
-
-    layers = (
-        "/backbone/conv1",
-        "/backbone/MaxPool",
-        "/backbone/Relu",
-        "/backbone/layer",
-        "/backbone/layout/layout.1",
-        "/pose/layers",
-    )
-    with TemporaryDirectory() as folder:
-        quantization.quantize_static(
-            model,
-            path := Path(folder, "quantised.onnx"),
-            Typical(),
-            nodes_to_quantize=[
-                node.name for node in model.graph.node if node.name.startswith(layers)
-            ],
-            op_types_to_quantize=["Conv", "Gemm", "Add", "Relu", "MaxPool"],
-            per_channel=True,
-            reduce_range=True,
-            activation_type=quantization.QuantType.QUInt8,
-            extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
-        )
-        model = onnx.load(path)
-    model.ClearField("metadata_props")
-    model.graph.ClearField("value_info")
+def in_8_bits(model: onnx.ModelProto, crops: np.ndarray) -> onnx.ModelProto:
+    """The model with 8-bit convolutions, but for its heads, which `Network.fit` may replace."""
+    typical = ({"crops": part} for part in np.array_split(crops, len(crops) // 8))
+    model = quantised(model, typical, QUANTISED_LAYERS)
     for tensor in model.graph.initializer:
         if tensor.name.startswith("backbone.expression"):
             name, tensor.name = tensor.name, tensor.name.removeprefix("backbone.")
@@ -142,7 +115,7 @@ def main() -> None:
         parameter.data = parameter.data[np.argsort(EXPRESSIONS)]
     sources = load_sources(args.work, "train")
     typical = np.vstack([source["crops"][:N_TYPICAL] for source in sources.values()])
-    content = quantised(
+    content = in_8_bits(
         to_onnx(net), np.random.default_rng(0).permutation(typical)
     ).SerializeToString()
     header = Header(Graph.method, sorted(EXPRESSIONS), {}, "photo", "3", TRAINED_ON)

@@ -46,7 +46,7 @@ def frame(casting: Casting, yunet: Path, scene: Scene) -> Row:
         square = square.turned(-roll)
     placement = None if landmarks is None else place(casting.model.landmarks, landmarks)
     return {
-        "crops": cv2.cvtColor(square.cut(rgb, CROP_SIZE), cv2.COLOR_RGB2GRAY),
+        "crops": square.cut(rgb, CROP_SIZE, "L"),
         "targets": np.float32(scene.target),
         "units": np.float32(scene.units),
         "places": np.float32([yaw, pitch, roll, *features_in(square, placement)]),

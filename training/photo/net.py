@@ -5,7 +5,7 @@ import math
 import torch
 from backbone import N_DEFECTS, Backbone
 from layout import CROP_SIZE
-from pose_network import N_PLACE, PoseNetwork
+from pose_network import MIRRORED, N_PLACE, PoseNetwork
 from spatial_transformer import SpatialTransformer, shrunk
 from torch import Tensor, nn
 from torch.nn import functional
@@ -24,8 +24,11 @@ class Net(nn.Module):
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
         crops = functional.interpolate(crops[:, None].float(), (CROP_SIZE,) * 2, mode="bicubic")
         found = self.pose.both_ways(shrunk(crops[:, 0]))
-        facing = torch.where(found[:, 0] < 0, -1.0, 1.0)
-        features = self.backbone(self.transformer(crops[:, 0], found, facing))
+        # Flipping the crop itself gives a face and its mirror image the very same close-up.
+        is_left, crops = found[:, :1] < 0, crops[:, 0]
+        crops = torch.where(is_left[..., None], crops.flip(2), crops)
+        turned_right = torch.where(is_left, found * found.new_tensor(MIRRORED), found)
+        features = self.backbone(self.transformer(crops, turned_right, 1.0))
         units = self.backbone.units(features).sigmoid()
         agreed = (found[:, N_PLACE : N_PLACE + N_DEFECTS] + self.backbone.defects(features)) / 2
         defects = torch.cat([agreed, found[:, N_PLACE + N_DEFECTS :]], 1).sigmoid()

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
-import cv2
 import numpy as np
 import pandas as pd
 from donors import ROOM, SIDE
@@ -101,7 +100,7 @@ def faceless_crops(scenery: Path, people: list[np.ndarray], detector: FaceDetect
             for part in (any_part(rgb, rng) for _ in range(each)):
                 gaps = [np.hypot(part.x - f.x, part.y - f.y) / (part.side + f.side) for f in faces]
                 if min(gaps, default=1) > 0.4:
-                    crops.append(cv2.cvtColor(part.cut(rgb, CROP_SIZE), cv2.COLOR_RGB2GRAY))
+                    crops.append(part.cut(rgb, CROP_SIZE, "L"))
     split = np.where(np.arange(len(crops)) // 100 % 16, "train", "validation")
     return {"crops": np.array(crops), "split": split}
 

@@ -35,7 +35,7 @@ class SpatialTransformer(nn.Module):
         grid = torch.cartesian_prod(steps, steps).flip(1)
         self.register_buffer("grid", functional.pad(grid, (0, 1), value=1), persistent=False)
 
-    def forward(self, crops: Tensor, found: Tensor, facing: Tensor) -> Tensor:
+    def forward(self, crops: Tensor, found: Tensor, facing: Tensor | float) -> Tensor:
         """Views (n, 48, 48) of crops, by the pose network; mirrored where `facing` is −1."""
         yaw, _, cos, sin, x, y, log_size = found[:, :7].unbind(1)
         yaw = yaw * (math.pi / 180)

@@ -1,4 +1,4 @@
-"""Step 7: have the teacher read every training face once, into SOURCE_taught.npy.
+"""Step 7: have the teacher read the training faces once, into SOURCE_taught.npy.
 
 A row holds its logits, then the main components of its features.
 """
@@ -15,6 +15,8 @@ from pose_network import PoseNetwork
 from sklearn.decomposition import PCA
 from teacher import Teacher
 
+MOST_FACES = 27_000  # of a source: all the real ones, and part of the renderings
+
 
 @torch.no_grad()
 def main() -> None:
@@ -23,9 +25,9 @@ def main() -> None:
     work = parser.parse_args().work
     teacher = trained(Teacher(), work / "teacher.pt")
     sources = with_places(work, "train", trained(PoseNetwork(), work / "pose.pt"))
-    del sources["faceless"]
+    del sources["faceless"], sources["moved"], sources["plain"]
     features = {
-        name: features_of(teacher, source, np.arange(len(source["crops"])))
+        name: features_of(teacher, source, np.arange(len(source["crops"]))[:MOST_FACES])
         for name, source in sources.items()
     }
     components = PCA(N_MIMICKED, random_state=0).fit(np.vstack([f[::4] for f in features.values()]))

@@ -48,8 +48,9 @@ def main() -> None:
     args, steps = start(__doc__, 1_200_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
     pose, backbone = trained(PoseNetwork(), args.work / "pose.pt"), Backbone()
     sources, validation = (with_places(args.work, split, pose) for split in ("train", "validation"))
-    for name in BATCH.keys() - {"faceless"}:
-        sources[name]["taught"] = np.load(args.work / f"{name}_taught.npy")
+    for name in BATCH.keys() - {"faceless", "moved", "plain"}:
+        taught = np.load(args.work / f"{name}_taught.npy")
+        sources[name]["taught"][: len(taught)] = taught
     batches = Batches(sources, BATCH, EVERYDAY_ALLOWANCE)
     typical = torch.cat([close_ups(batches.draw(0, 0)) for _ in range(3)])
     take_up(backbone, args.released, "reader", lambda: backbone(typical))

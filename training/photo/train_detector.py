@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import torch
 from descent import descend, new_rng, start
+from joined_heads import with_joined_heads
 from mosaics import LARGE_SIDE, SIDE, Mosaic, Mosaics
 from torch import Tensor, nn
 from torch.nn import functional
@@ -147,6 +148,7 @@ def main() -> None:
         if tensor.name in weights:
             array = weights[tensor.name].detach().cpu().numpy()
             tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
+    model = with_joined_heads(model)
     model.doc_string = "Fine-tuned for askance from YuNet (Wu, Peng and Yu 2023; Apache-2.0)."
     onnx.save(model, args.output)
 

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
 
 from askance.datasets.dataset import Dataset, Sample
 from askance.datasets.problems import refuse_if_any
@@ -15,8 +16,8 @@ from askance.detection.detector import FaceDetector
 from askance.errors import InputError
 from askance.faces.in_color import ColorPredictor, Sight
 from askance.io.files import read_file
-from askance.io.photos import to_rgb
-from askance.io.sources import Photo
+from askance.io.photos import to_image
+from askance.io.sources import DecodedPhoto, Photo
 from askance.models.registry import shipped_predictor
 from askance.progress import progress
 from askance.workers import ALONE, Workers, batches
@@ -55,7 +56,7 @@ def _crop_each(
 
 def _crop(detector: Detector, size: int, sample: Sample) -> np.ndarray | InputError | None:
     try:
-        rgb = _pixels(sample)
+        rgb = _image(sample)
     except InputError as error:
         return error
     if sample.cropped:
@@ -67,8 +68,8 @@ def _crop(detector: Detector, size: int, sample: Sample) -> np.ndarray | InputEr
     return crop_face(rgb, face.detection, size)
 
 
-def _pixels(sample: Sample) -> np.ndarray:
+def _image(sample: Sample) -> Image:
     content = sample.read() if sample.read else read_file(sample.path)
     if not isinstance(content, Photo):
         raise InputError("this method reads photos; `askance render` makes them from scans")
-    return to_rgb(content.pixels)
+    return content.image if isinstance(content, DecodedPhoto) else to_image(content.pixels)

@@ -1,10 +1,9 @@
 """The one way that a face is cut out of a picture, for training and for prediction."""
 
-import cv2
 import numpy as np
 
 from askance.detection.detector import Detection
-from askance.detection.square import Square
+from askance.detection.square import Picture, Square, as_image
 
 # FER+ frames a face in a square as high as YuNet's box, centred this share of a side above it.
 _RAISE = 0.025
@@ -12,14 +11,14 @@ _RAISE = 0.025
 _TOWARDS_FEATURES = 0.4
 
 
-def crop_face(rgb: np.ndarray, face: Detection | None, size: int) -> np.ndarray:
+def crop_face(picture: Picture, face: Detection | None, size: int) -> np.ndarray:
     """A grey uint8 crop (size, size), framed as FER+ frames faces and turned with `face.square`.
 
     With no `face` the picture is a crop already: its middle square is taken.
     """
-    height, width = rgb.shape[:2]
+    width, height = (image := as_image(picture)).size
     square = crop_square(face) if face else Square(width / 2, height / 2, min(width, height))
-    return cv2.cvtColor(square.cut(rgb, size), cv2.COLOR_RGB2GRAY)
+    return square.cut(image, size, "L")
 
 
 def crop_square(face: Detection) -> Square:

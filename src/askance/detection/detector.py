@@ -9,10 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 
-import cv2
 import numpy as np
+from PIL import Image
 
-from askance.detection.square import Square
+from askance.detection.screener import lone_face
+from askance.detection.square import Picture, Square, as_image, samples_a_pixel
 from askance.detection.yunet import load_yunet
 
 # The network sees faces of about 12 to 320 pixels. Scans are measured along the longer edge.
@@ -24,6 +25,7 @@ _CLOSE_ROOM = 1.6  # its width in face heights
 _FACE_SCORE, _SURE_SCORE = 0.6, 0.85
 _TURNS_DEG = (0, 60, -60, 120, -120, 180)
 _ROLLED_DEG = 40  # a face whose landmarks lean further from its square is looked at again
+_SAME_SIZE = 0.25  # as the log of a ratio
 _BRIGHT, _MOST_GAIN = 200, 16
 
 
@@ -58,25 +60,27 @@ class Detection:
 
 
 class FaceDetector:
-    """Finds faces in contiguous uint8 RGB pictures. `weights` names a YuNet ONNX file."""
+    """Finds faces in RGB pictures. `weights` names a YuNet ONNX file."""
 
     search_every_s = 0.5
 
     def __init__(self, weights: str | PathLike[str] | None = None) -> None:
         self._yunet = load_yunet(weights)
 
-    def detect(self, rgb: np.ndarray, known: Sequence[Detection] = ()) -> list[Detection]:
+    def detect(self, picture: Picture, known: Sequence[Detection] = ()) -> list[Detection]:
         """Every face but the `known` ones, from left to right.
 
         The scans depend on the picture's size alone, so that company hides no face.
         """
-        faces, long_side = list(known), max(rgb.shape[:2])
+        faces, long_side = list(known), max((rgb := as_image(picture)).size)
         least = min(max(long_side, _COARSE_SIDE), _USUAL_SIDE)
         side = min(max(32 * round(long_side * _SCAN_SCALE / 32), least), _MOST_SIDE)
         small = _shrunk(rgb, side)
-        if side > _LARGEST_FACE:
-            self._add(faces, rgb, _shrunk(small, _COARSE_SIDE))
-        self._add(faces, rgb, small)
+        copies = [_shrunk(small, _COARSE_SIDE), small] if side > _LARGEST_FACE else [small]
+        if self._yunet.is_shipped and not known and (face := self._portrait(rgb, copies)):
+            return [face]
+        for copy in copies:
+            self._add(faces, rgb, copy)
         if not faces:  # perhaps one fills the picture, or a hard one lies on its side
             self._add(faces, rgb, _shrunk(small, _CLOSE_SIDE))
             small = _shrunk(small, min(side, _USUAL_SIDE))
@@ -84,7 +88,7 @@ class FaceDetector:
                 self._add(faces, rgb, small, quarter_turns)
         return sorted(faces[len(known) :], key=lambda face: face.square.x)
 
-    def follow(self, rgb: np.ndarray, near: Detection) -> Detection | None:
+    def follow(self, rgb: Picture, near: Detection) -> Detection | None:
         """The face at about the place and size of `near`, such as the last frame's, if any.
 
         This costs a small fraction of `detect`.
@@ -95,23 +99,35 @@ class FaceDetector:
             return self.look(rgb, level.square) or level
         return face
 
-    def look(self, rgb: np.ndarray, at: Square) -> Detection | None:
+    def look(self, rgb: Picture, at: Square) -> Detection | None:
         """The face that about fills a square, detected with the square upright."""
-        window = replace(at, side=at.side * _CLOSE_ROOM)
+        window = at.scaled(_CLOSE_ROOM)
         rows = self._yunet(_brightened(window.cut(rgb, _CLOSE_SIDE)))
         faces = (_detection(row, window, (_CLOSE_SIDE, _CLOSE_SIDE)) for row in rows)
         here = [f for f in faces if f.score >= _FACE_SCORE and f.square.overlaps(at)]
         return max(here, key=lambda face: face.score * face.square.side, default=None)
 
+    def _portrait(self, rgb: Image.Image, copies: list[Image.Image]) -> Detection | None:
+        """The picture's face, if it plainly has just one and that is upright."""
+        if not (places := lone_face(copies, _whole(rgb))):
+            return None
+        face = self.look(rgb, places[0])
+        if face is None or not face.is_sure or _upright(face) is not face:
+            return None
+        is_as_expected = abs(math.log(face.square.side / places[0].side)) < _SAME_SIZE
+        others = filter(None, (self.look(rgb, at) for at in places[1:]))
+        return (
+            face if is_as_expected and not any(other.is_new([face]) for other in others) else None
+        )
+
     def _add(
-        self, faces: list[Detection], rgb: np.ndarray, small: np.ndarray, turns: int = 0
+        self, faces: list[Detection], rgb: Image.Image, small: Image.Image, turns: int = 0
     ) -> None:
         """Add the new faces in a shrunken copy of the picture, after quarter `turns` leftwards."""
-        height, width = rgb.shape[:2]
-        whole = Square(width / 2, height / 2, max(height, width)).turned(-90 * turns)
-        small = np.ascontiguousarray(np.rot90(small, turns))
-        for row in self._yunet(_brightened(small)):
-            proposal = _upright(_detection(row, whole, small.shape[:2]))
+        whole = _whole(rgb).turned(-90 * turns)
+        shown = np.rot90(np.asarray(small.convert("RGB")), turns)
+        for row in self._yunet(_brightened(shown)):
+            proposal = _upright(_detection(row, whole, shown.shape[:2]))
             if proposal.is_new(faces):
                 is_strong = proposal.score >= _FACE_SCORE  # only these are tried at other turns
                 face = self.follow(rgb, proposal) if is_strong else self.look(rgb, proposal.square)
@@ -119,29 +135,33 @@ class FaceDetector:
                     faces.append(face)
 
 
-def _shrunk(rgb: np.ndarray, side: int) -> np.ndarray:
+def _whole(image: Image.Image) -> Square:
+    return Square(image.width / 2, image.height / 2, max(image.size))
+
+
+def _shrunk(image: Image.Image, side: int) -> Image.Image:
     """The picture with `side` pixels along its longer edge."""
-    height, width = (max(round(n * side / max(rgb.shape[:2])), 1) for n in rgb.shape[:2])
-    if 2 * side < max(rgb.shape[:2]) < 3 * side:  # at half the size, each pixel is a mean of four
-        return cv2.resize(cv2.resize(rgb, [-(-n // 2) for n in rgb.shape[1::-1]]), (width, height))
-    # Averaging by a whole factor is several times faster than by a fraction.
-    doubled = cv2.resize(rgb, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA)
+    width, height = (max(round(n * side / max(image.size)), 1) for n in image.size)
+    samples = samples_a_pixel(max(image.size) / side, least=2)
+    if samples == 1:
+        return image.resize((width, height), Image.Resampling.BILINEAR)
+    samples = min(samples, 2 if side > _USUAL_SIDE else 3)
+    fine = image.resize((samples * width, samples * height), Image.Resampling.NEAREST)
+    return fine.reduce(samples)
 
 
 def _brightened(rgb: np.ndarray) -> np.ndarray:
     gain = min(_BRIGHT / max(int(rgb.max()), 1), _MOST_GAIN)
-    return cv2.convertScaleAbs(rgb, alpha=gain) if gain > 1 else rgb
+    return rgb * np.float32(gain) if gain > 1 else rgb
 
 
 def _detection(row: np.ndarray, region: Square, shape: tuple[int, ...]) -> Detection:
     """A row of YuNet's, for a view of `shape` whose longer edge spans `region`."""
     scale = region.side / max(shape)
-    points = np.vstack([row[:2], row[4:14].reshape(5, 2)])
-    points = region.to_picture((points - np.array(shape[::-1]) / 2) / max(shape))
+    points = region.to_picture((row[:14].reshape(7, 2) - (shape[1] / 2, shape[0] / 2)) / max(shape))
     x, y = points[0].tolist()
     square = Square(x, y, float(row[3] * scale), region.turn_deg)
-    return Detection(square, float(row[2] * scale), points[1:], float(row[14]))
+    return Detection(square, float(row[2] * scale), points[2:], float(row[14]))
 
 
 def _upright(face: Detection) -> Detection:

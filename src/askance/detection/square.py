@@ -1,13 +1,15 @@
 """A turned square region of a picture, and cutting it out."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
+from PIL import Image
 
+Picture = Image.Image | np.ndarray  # in RGB; an array must be converted first
 # More samples than this a side for each output pixel change it by less than sensor noise does.
 _MOST_SAMPLES = 4
+_BARELY_SHRUNK, _ROUNDING = 1.3, 1e-6
 
 
 @dataclass(frozen=True)
@@ -30,30 +32,75 @@ class Square:
     def moved(self, right: float, down: float) -> "Square":
         """The square shifted along its own axes, by shares of its side."""
         x, y = self.to_picture(np.array([right, down])).tolist()
-        return replace(self, x=x, y=y)
+        return Square(x, y, self.side, self.turn_deg)
+
+    def scaled(self, factor: float) -> "Square":
+        """The square with a side so many times as long."""
+        return Square(self.x, self.y, self.side * factor, self.turn_deg)
 
     def turned(self, angle_deg: float) -> "Square":
         """The square turned further anticlockwise."""
-        return replace(self, turn_deg=math.remainder(self.turn_deg + angle_deg, 360))
+        return Square(self.x, self.y, self.side, math.remainder(self.turn_deg + angle_deg, 360))
 
     def overlaps(self, other: "Square") -> bool:
         """Whether the two frame the same thing."""
         return math.hypot(self.x - other.x, self.y - other.y) < 0.4 * max(self.side, other.side)
 
-    def cut(self, picture: np.ndarray, size: int) -> np.ndarray:
-        """Its pixels (size, size, ...), upright and averaged down; the picture's edge repeats."""
-        fine = size * min(max(round(self.side / size), 1), _MOST_SAMPLES)
-        first_sample = self.to_picture(np.full(2, 0.5 / fine - 0.5)) - 0.5
-        sampled = cv2.warpAffine(
-            picture,
-            np.column_stack([self._axes() / fine, first_sample]),
-            (fine, fine),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
+    def cut(
+        self, picture: Picture, size: int, mode: str = "RGB", averaged: bool = True
+    ) -> np.ndarray:
+        """Its pixels in RGB or grey ("L"), upright and averaged; the picture's edge repeats."""
+        image, angle = as_image(picture), math.radians(self.turn_deg)
+        reach = self.side * (abs(math.cos(angle)) + abs(math.sin(angle))) / 2
+        margin = min(self.x, self.y, image.width - self.x, image.height - self.y)
+        if self.turn_deg and reach > margin + _ROUNDING:
+            around = Square(self.x, self.y, 2 * reach)
+            pixels = math.ceil(min(around.side, 2 * size * around.side / self.side))
+            within = Square(pixels / 2, pixels / 2, self.side * pixels / around.side, self.turn_deg)
+            return within.cut(around.cut(image, pixels, mode, averaged), size, mode, averaged)
+
+        samples = samples_a_pixel(self.side / size) if averaged else 1
+        step = self.side / (size * samples)
+        cos, sin, half = step * math.cos(angle), step * math.sin(angle), size * samples / 2
+        left, top = self.x - half * (cos + sin), self.y - half * (cos - sin)
+        fine = image.transform(
+            (size * samples,) * 2,
+            Image.Transform.AFFINE,
+            (cos, sin, left, -sin, cos, top),
+            Image.Resampling.NEAREST if samples > 1 else Image.Resampling.BILINEAR,
         )
-        return cv2.resize(sampled, (size, size), interpolation=cv2.INTER_AREA)
+        coarse = fine.reduce(samples) if samples > 1 else fine
+        cut = np.asarray(coarse if coarse.mode == mode else coarse.convert(mode))
+        if reach <= margin + _ROUNDING:
+            return cut
+        rows, columns = (
+            _nearest_inside(start, length, step, samples, size)
+            for start, length in ((top, image.height), (left, image.width))
+        )
+        return cut.take(rows, 0).take(columns, 1)
 
     def _axes(self) -> np.ndarray:
         angle = math.radians(self.turn_deg)
         cos, sin = math.cos(angle), math.sin(angle)
         return self.side * np.array([[cos, sin], [-sin, cos]])
+
+
+def as_image(picture: Picture) -> Image.Image:
+    """The picture as Pillow holds it."""
+    return picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
+
+
+def samples_a_pixel(shrinking: float, least: int = 3) -> int:
+    """How many of a picture's pixels to average, a side, for each of a smaller copy; or else 1.
+
+    Pillow picks out and averages nine pixels sooner than it interpolates one.
+    """
+    return 1 if shrinking < _BARELY_SHRUNK else min(max(round(shrinking), least), _MOST_SAMPLES)
+
+
+def _nearest_inside(start: float, length: int, step: float, samples: int, size: int) -> np.ndarray:
+    """For each pixel along one side of a cut, the nearest whose samples all lie in the picture."""
+    first = math.ceil((-start / step - 0.5 + _ROUNDING) / samples)
+    last = math.floor(((length - start) / step + 0.5 - _ROUNDING) / samples) - 1
+    first, last = (min(max(index, 0), size - 1) for index in (first, last))
+    return np.minimum(np.maximum(np.arange(size), first), last)

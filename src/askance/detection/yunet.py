@@ -4,7 +4,6 @@ import os
 from functools import cache, lru_cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from askance.errors import InputError
@@ -14,48 +13,66 @@ from askance.models.registry import WEIGHTS
 from askance.runtime import inference_session
 
 STRIDES = (8, 16, 32)
-OUTPUTS = [f"{head}_{stride}" for head in ("cls", "obj", "bbox", "kps") for stride in STRIDES]
+HEADS = ("cls", "obj", "bbox", "kps")
+OUTPUTS = [f"{head}_{stride}" for head in HEADS for stride in STRIDES]
 LEAST_SCORE = 0.3  # low, since every face is checked by a closer look
 _SAME_FACE = 0.3  # the intersection over union from which two boxes frame one face
-_MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
+_WEIGHED_ROWS = 32
+# Of a face's row: the order of its columns in a mirror image, and those that start at its cell.
+_MIRRORED_COLUMNS = np.r_[0:4, 6, 7, 4, 5, 8, 9, 12, 13, 10, 11, 14]
+_X_COLUMNS = np.r_[0, 4:14:2]
+_CORNER_OF_COLUMNS = np.array([np.isin(range(14), _X_COLUMNS + down) for down in (0, 1)], float)
 
 
 class YuNet:
     """The network in a serialised ONNX model."""
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, is_shipped: bool = False) -> None:
         self._session = inference_session(graph)
         self._input = self._session.get_inputs()[0].name
+        self.is_shipped = is_shipped
+        # The shipped graph has joined its strides already.
+        self._is_joined = len(self._session.get_outputs()) == len(HEADS)
 
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
         """A row for each face, surest first: centre x and y, width, height, five landmarks, score.
 
         Every picture is shown with its lighter half to the left, so that mirror images agree.
         """
-        width = rgb.shape[1]
-        if sum(cv2.sumElems(rgb[:, : width // 2])) >= sum(cv2.sumElems(rgb[:, (width + 1) // 2 :])):
+        if is_lighter_on_the_left(rgb):
             return self._faces(rgb)
-        rows = self._faces(rgb[:, ::-1])
-        landmarks = rows[:, 4:14].reshape(-1, 5, 2)[:, _MIRRORED_LANDMARKS] * (-1, 1) + (width, 0)
-        rows[:, 0], rows[:, 4:14] = width - rows[:, 0], landmarks.reshape(-1, 10)
+        rows = self._faces(rgb[:, ::-1])[:, _MIRRORED_COLUMNS]
+        rows[:, _X_COLUMNS] = rgb.shape[1] - rows[:, _X_COLUMNS]
         return rows
 
     def _faces(self, rgb: np.ndarray) -> np.ndarray:
         height, width = rgb.shape[:2]
-        padded = height + -height % STRIDES[-1], width + -width % STRIDES[-1]
-        planes = np.zeros((1, 3, *padded), np.float32)
+        planes = np.zeros((1, 3, *padded(height, width)), np.float32)
         planes[0, ::-1, :height, :width] = rgb.transpose(2, 0, 1)
-        outputs = self._session.run(OUTPUTS, {self._input: planes})
-        is_face, overlap, boxes, landmarks = (
-            np.concatenate(outputs[first : first + 3], axis=1)[0] for first in (0, 3, 6, 9)
-        )
-        scores = np.sqrt(is_face * overlap)[:, 0]
-        kept = np.flatnonzero(scores > LEAST_SCORE)
-        kept = kept[np.argsort(-scores[kept], kind="stable")]
-        corners, strides = np.hsplit(anchors(*padded)[kept], [2])
-        centres, sizes = corners + boxes[kept, :2], np.exp(boxes[kept, 2:])
-        lengths = np.hstack([centres, sizes, np.tile(corners, 5) + landmarks[kept]]) * strides
-        return _merged(np.column_stack([lengths, scores[kept]]))
+        heads = self._session.run(HEADS if self._is_joined else OUTPUTS, {self._input: planes})
+        if not self._is_joined:
+            heads = [np.concatenate(heads[first : first + 3], axis=1) for first in (0, 3, 6, 9)]
+        is_face, overlap, boxes, landmarks = heads
+        scores = np.sqrt(is_face * overlap).ravel()
+        (kept,) = (scores > LEAST_SCORE).nonzero()
+        kept = kept[(-scores[kept]).argsort(kind="stable")]
+        cells = anchors(*planes.shape[2:])[kept]
+        parts = boxes[0, kept], landmarks[0, kept], scores[kept, None]
+        rows = np.concatenate(parts, axis=1, dtype=float)
+        rows[:, 2:4] = np.exp(rows[:, 2:4])
+        rows[:, :-1] = (rows[:, :-1] + cells[:, :2] @ _CORNER_OF_COLUMNS) * cells[:, 2:]
+        return _merged(rows)
+
+
+def is_lighter_on_the_left(rgb: np.ndarray) -> bool:
+    """Whether the picture's left half is at least as light as its right."""
+    green = rgb[:: -(-len(rgb) // _WEIGHED_ROWS), :, 1].sum(axis=0, dtype=np.int32)
+    return bool(green[: len(green) // 2].sum() >= green[(len(green) + 1) // 2 :].sum())
+
+
+def padded(height: int, width: int) -> tuple[int, int]:
+    """The least shape of whole cells that holds a picture."""
+    return height + -height % STRIDES[-1], width + -width % STRIDES[-1]
 
 
 def load_yunet(weights: str | os.PathLike[str] | None = None) -> YuNet:
@@ -82,7 +99,7 @@ def anchors(height: int, width: int) -> np.ndarray:
 
 @cache
 def _shipped() -> YuNet:
-    return YuNet((WEIGHTS / "detector.onnx").read_bytes())
+    return YuNet((WEIGHTS / "detector.onnx").read_bytes(), is_shipped=True)
 
 
 @lru_cache(4)
@@ -110,12 +127,13 @@ def _merged(rows: np.ndarray) -> np.ndarray:
     """
     faces = []
     while len(rows):
-        low, high = rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2
-        shared = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(0).prod(axis=1)
-        areas = rows[:, 2] * rows[:, 3]
-        same = shared > _SAME_FACE * (areas + areas[0] - shared)
+        centres, sizes = rows[:, :2], rows[:, 2:4]
+        reach = (sizes + sizes[0]) / 2 - abs(centres - centres[0])
+        sides = np.minimum(np.maximum(reach, 0), np.minimum(sizes, sizes[0]))
+        shared, areas = sides[:, 0] * sides[:, 1], sizes[:, 0] * sizes[:, 1]
+        same = shared * (1 + 1 / _SAME_FACE) > areas + areas[0]
         same[0] = True
-        weights = (rows[same, -1] - LEAST_SCORE) ** 4 + 1e-30
-        faces.append([*weights @ rows[same, :-1] / weights.sum(), rows[0, -1]])
-        rows = rows[~same]
+        weights = ((rows[:, -1] - LEAST_SCORE) ** 4 + 1e-30) * same
+        faces.append(weights @ rows / weights.sum())
+        faces[-1][-1], rows = rows[0, -1], rows[~same]
     return np.array(faces).reshape(-1, 15)

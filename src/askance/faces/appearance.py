@@ -1,12 +1,13 @@
 """What tells one person from another in nearby frames. It is no face recognition."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache, cached_property
 
-import cv2
 import numpy as np
+from PIL import Image
 
-from askance.detection.square import Square
+from askance.detection.square import Picture, Square
 
 _SIZE = 64
 _WIDER = 1.3  # to take in hair and neck
@@ -23,7 +24,7 @@ _PLAINLY_ALIKE = 0.7  # in colour, which then spares the costlier comparison of 
 _SAY_OF_FARTHER = 0.35
 _TEXTURE_SIZE, _SLIP = 48, 6
 # Two people of London's training set shared at most 0.77 of their detail, over five such scales.
-_SAME_DETAIL, _RIM = 0.8, 19
+_SAME_DETAIL, _MIDDLE = 0.8, 26
 _SCALES = sorted(np.linspace(0.9, 1.1, 11), key=lambda scale: abs(scale - 1))
 _OTHER_COLOURS = 1.3
 # Of 1,000 pairs of people photographed alike (London's training people), about 3 are this near.
@@ -36,22 +37,22 @@ class Appearance:
     change of light or background."""
 
     histogram: np.ndarray
-    texture: np.ndarray
+    luma: np.ndarray
     close_up: np.ndarray
 
     @classmethod
-    def of(cls, rgb: np.ndarray, face: Square) -> "Appearance":
+    def of(cls, rgb: Picture, face: Square) -> "Appearance":
         """The appearance of the face that fills a square."""
+        head = face.scaled(_WIDER)
         # Single pixels, not means: their noise smooths the histogram.
-        level = cv2.getRotationMatrix2D(
-            (face.x, face.y), -face.turn_deg, _SIZE / _WIDER / face.side
-        )
-        level[:, 2] += _SIZE / 2 - np.array([face.x, face.y])
-        samples = cv2.warpAffine(rgb, level, (_SIZE, _SIZE), borderMode=cv2.BORDER_REPLICATE)
-        luma, red, blue = cv2.split(cv2.cvtColor(samples, cv2.COLOR_RGB2YCrCb))
-        grey = cv2.resize(luma, (_TEXTURE_SIZE, _TEXTURE_SIZE)).astype(np.float32)
-        close_up = replace(face, side=face.side * _WIDER).cut(rgb, _SIZE)
-        return cls(_histogram(luma, red, blue), grey - cv2.GaussianBlur(grey, (0, 0), 3), close_up)
+        single = Image.fromarray(head.cut(rgb, _SIZE, averaged=False)).convert("YCbCr")
+        luma, blue, red = map(np.asarray, single.split())
+        return cls(_histogram(luma, red, blue), luma, head.cut(rgb, _SIZE, "L"))
+
+    @cached_property
+    def texture(self) -> np.ndarray:
+        """Its single pixels, without their coarse shading."""
+        return _detail(_middle(self.luma, _SIZE, _TEXTURE_SIZE), 3)
 
     def distance(
         self, other: "Appearance", colour_limit: float = math.inf, strict: bool = False
@@ -74,10 +75,9 @@ class Appearance:
         """
         if self.colour_distance(last) > _OTHER_COLOURS:
             return False
-        now, before = _detail(self.close_up), _detail(last.close_up)[_RIM:-_RIM, _RIM:-_RIM]
-        patches = (cv2.resize(before, None, fx=scale, fy=scale) for scale in _SCALES)
-        matches = (cv2.matchTemplate(now, patch, cv2.TM_CCOEFF_NORMED) for patch in patches)
-        return any(match.max() > _SAME_DETAIL for match in matches)
+        now, before = (_detail(each.close_up, 1.5) for each in (self, last))
+        patches = (_middle(before, _MIDDLE * scale, _MIDDLE) for scale in _SCALES)
+        return any(best_correlation(now, patch) > _SAME_DETAIL for patch in patches)
 
     def colour_distance(self, other: "Appearance") -> float:
         """Hellinger distance, scaled so that two people are seldom within 1."""
@@ -89,8 +89,7 @@ class Appearance:
     def texture_distance(self, other: "Appearance") -> float:
         """Distance at the best small shift, scaled likewise."""
         middle = self.texture[_SLIP:-_SLIP, _SLIP:-_SLIP]
-        cosines = cv2.matchTemplate(other.texture, middle, cv2.TM_CCOEFF_NORMED)
-        return _from_cosine(float(cosines.max())) / _TEXTURE_UNIT
+        return _from_cosine(best_correlation(other.texture, middle)) / _TEXTURE_UNIT
 
 
 def _histogram(luma: np.ndarray, red: np.ndarray, blue: np.ndarray) -> np.ndarray:
@@ -103,9 +102,35 @@ def _histogram(luma: np.ndarray, red: np.ndarray, blue: np.ndarray) -> np.ndarra
     return np.sqrt(np.bincount(bins.ravel(), _WEIGHTS, n_groups * _LEVELS), dtype=np.float32)
 
 
-def _detail(rgb: np.ndarray) -> np.ndarray:
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    return grey - cv2.GaussianBlur(grey, (0, 0), 1.5)
+def best_correlation(picture: np.ndarray, patch: np.ndarray) -> float:
+    """The highest correlation of a square patch with any part of a square picture."""
+    side, shifts = len(patch), len(picture) - len(patch) + 1
+    patch = patch - patch.mean()
+    spectrum = np.fft.rfft2(picture) * np.fft.rfft2(patch, picture.shape).conj()
+    products = np.fft.irfft2(spectrum, picture.shape)[:shifts, :shifts]
+    windows = np.tri(shifts, len(picture), side - 1) - np.tri(shifts, len(picture), -1)
+    sums, squares = (windows @ values @ windows.T for values in (picture, picture**2))
+    spreads = (squares - sums**2 / patch.size).clip(0) * np.square(patch).sum()
+    return float((products / np.sqrt(spreads + 1)).max())
+
+
+def _middle(grey: np.ndarray, side: float, size: int) -> np.ndarray:
+    """The square with that side in the middle of a picture, at a new size."""
+    box = np.repeat([len(grey) - side, len(grey) + side], 2) / 2
+    image = Image.fromarray(grey.astype(np.float32))
+    extent, bilinear = Image.Transform.EXTENT, Image.Resampling.BILINEAR
+    return np.asarray(image.transform((size, size), extent, box.tolist(), bilinear))
+
+
+def _detail(grey: np.ndarray, sigma: float) -> np.ndarray:
+    blur = _blurring(len(grey), sigma)
+    return grey - blur @ grey @ blur.T
+
+
+@cache
+def _blurring(side: int, sigma: float) -> np.ndarray:
+    weights = np.exp(-0.5 * ((np.arange(side)[:, None] - np.arange(side)) / sigma) ** 2)
+    return np.where(weights > 1e-6, weights / weights.sum(axis=1, keepdims=True), 0)
 
 
 def _from_cosine(cosine: float) -> float:

@@ -57,14 +57,14 @@ class FaceFinder:
         is_alone, colour, depth = frame.clock_s is None, None, None
         if frame.color:
             colour = Follower(self._detector) if is_alone else self._colour
-            colour.follow(frame.color.pixels, frame.clock_s or 0.0)
+            colour.follow(frame.color.image, frame.clock_s or 0.0)
         if frame.depth:
             depth = Follower(self._locator) if is_alone else self._depth
             depth.follow(frame.depth, frame.clock_s or 0.0)
         is_empty = not any(follower.faces for follower in (colour, depth) if follower)
         if colour:
-            is_cut = not is_alone and self._change.is_sudden(frame.color.pixels)
-            colour.search(frame.color.pixels, at_once=is_empty or is_cut)
+            is_cut = not is_alone and self._change.is_sudden(frame.color.image)
+            colour.search(frame.color.image, at_once=is_empty or is_cut)
         if depth is None:
             assert colour is not None
             return [Face(detection=d) for d in sorted(colour.trusted, key=lambda d: d.square.x)]
@@ -97,7 +97,7 @@ class FaceFinder:
             heads, self._diagnosis = [], fault
         for detection, located in views.paired(colour.faces, heads) if colour else ():
             if colour and located and not detection:
-                colour.adopt(self._detector.look(frame.color.pixels, views.square(located)))
+                colour.adopt(self._detector.look(frame.color.image, views.square(located)))
         faces = [Face(*pair) for pair in views.paired(colour.trusted if colour else [], heads)]
         if heads:
             self._diagnosed_s = self._diagnosis = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from PIL.Image import Image
 
 from askance.detection.crop import crop_face
 from askance.detection.detector import Detection, FaceDetector
@@ -34,7 +35,7 @@ _DOUBTS = {
 class Sight:
     """A face in an RGB picture that its file has `shrink` times as large; or a picture of one."""
 
-    rgb: np.ndarray
+    rgb: Image
     detection: Detection | None = None
     shrink: float = 1.0
 
@@ -76,7 +77,7 @@ class ColorPredictor:
         return sights, crops, outputs
 
     def _face(self, sight: Sight, crop: np.ndarray, outputs: dict[str, np.ndarray]) -> Face:
-        (height, width), detection = sight.rgb.shape[:2], sight.detection
+        (width, height), detection = sight.rgb.size, sight.detection
         yaw, pitch, roll = outputs["pose"].tolist()
         whole = detection.box if detection else (0, 0, width, height)
         box, clarity = _clipped(whole, width, height), float(outputs["clarity"][0])

@@ -57,6 +57,7 @@ def _sights(result: Result, options: Options) -> Iterator[tuple[Face, "Sight"]]:
     frame = result.frame
     if not (frame.color or (frame.scan and frame.scan.has_colours and options.uses("crops"))):
         return
+    from askance.detection.square import as_image
     from askance.faces.in_color import Sight
 
     for face in result.faces:
@@ -66,9 +67,9 @@ def _sights(result: Result, options: Options) -> Iterator[tuple[Face, "Sight"]]:
             if (
                 picture := ShadedFace.of(frame.scan, face.located).portrait(_PORTRAIT_PIXELS)
             ) is not None:
-                yield face, Sight(picture)
+                yield face, Sight(as_image(picture))
         elif face.detection or not face.located:
-            yield face, Sight(frame.color.pixels, face.detection, frame.color.shrink)
+            yield face, Sight(frame.color.image, face.detection, frame.color.shrink)
 
 
 def _is_false_alarm(found: Face, in_colour: Face | None) -> bool:
@@ -97,7 +98,7 @@ def _read(found: Face, in_colour: Face | None, frame: Frame, options: Options) -
         from askance.faces.appearance import Appearance
 
         square = replace(face.detection.square, turn_deg=(in_colour or face).pose.roll_deg)
-        face.appearance = Appearance.of(frame.color.pixels, square)
+        face.appearance = Appearance.of(frame.color.image, square)
     face.detection = face.located = None
     return face
 
@@ -118,7 +119,7 @@ def _explain_absence(result: Result, options: Options) -> None:
     if frame.color and frame.depth is None and frame.color.like_depth:
         result.fail("error", f"it holds depth values, but there are no intrinsics: {NEEDS_DEPTH}")
     elif frame.color_file and frame.depth is None and not frame.error:
-        looks_it = has_few_colours(frame.color.pixels)
+        looks_it = has_few_colours(frame.color.image)
         among_depth = (looks_it or not has_faces) and has_intrinsics(
             frame.color_file, options.intrinsics
         )

@@ -72,9 +72,10 @@ def calibration_for(path: Path, intrinsics: Camera | None) -> Calibration:
     return to_calibration(camera)
 
 
-def has_few_colours(rgb: np.ndarray) -> bool:
+def has_few_colours(image: Image.Image) -> bool:
     """Whether a picture is grey or colour-mapped, as every preview of depth is."""
-    return Image.fromarray(rgb[::4, ::4]).getcolors(_PREVIEW_COLOURS) is not None
+    sampled = image.resize([-(-n // 4) for n in image.size], Image.Resampling.NEAREST)
+    return sampled.getcolors(_PREVIEW_COLOURS) is not None
 
 
 def to_metres(frame: DepthFrame, depth_scale: float | None = None) -> DepthFrame:

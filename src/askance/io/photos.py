@@ -35,8 +35,9 @@ def read_photo(path: str | PathLike[str], enough: int | None = None) -> DecodedP
         if factor > 1 and image.format in ("JPEG", "MPO"):
             image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
         shrink = min(width / image.width, height / image.height)
-        values = _deep_colour(Path(path)) if _has_deep_colour(image) else _upright_pixels(image)
-        return DecodedPhoto(to_rgb(values), shrink=shrink, like_depth=is_like_depth(values))
+        upright = _upright(_deep_colour(image, Path(path)) if _has_deep_colour(image) else image)
+        like_depth = upright.mode.startswith(("I", "F")) and is_like_depth(np.asarray(upright))
+        return DecodedPhoto(to_image(upright), shrink=shrink, like_depth=like_depth)
 
 
 def read_pages(path: Path, selection: Selection = EVERY_FRAME) -> Iterator[tuple[int, Photo]]:
@@ -101,6 +102,15 @@ def to_rgb(picture: Any) -> np.ndarray:
     return np.ascontiguousarray(_to_8_bits(pixels[..., :3]))
 
 
+def to_image(picture: Any) -> Image.Image:
+    """The same as `to_rgb`, as a PIL image in the mode RGB or RGBX. It may be `picture` itself."""
+    if isinstance(picture, Image.Image):
+        picture = _upright(picture)
+        if picture.mode in ("RGB", "RGBX", "RGBA", "L") and min(picture.size):
+            return picture if picture.mode in ("RGB", "RGBX") else picture.convert("RGB")
+    return Image.fromarray(to_rgb(picture))
+
+
 @cache
 def _heif_format() -> str:
     import pillow_heif
@@ -119,13 +129,16 @@ def _has_deep_colour(image: Image.Image) -> bool:
     return image.mode in ("RGB", "RGBA") and any(";16" in a or "65535" in a for a in layouts)
 
 
-def _deep_colour(path: Path) -> np.ndarray:
-    import cv2
+def _deep_colour(image: Image.Image, path: Path) -> Image.Image:
+    """The picture in 8 bits, from all 16 as FFmpeg decodes them."""
+    import av
 
-    bgr = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
-    if bgr is None:
-        raise InputError("the file is cut off or damaged")
-    return bgr[..., ::-1]
+    decoder: Any = av.CodecContext.create(str(image.format).lower(), "r")
+    (frame,) = decoder.decode(av.Packet(path.read_bytes()))
+    shallow = Image.fromarray(to_rgb(frame.to_ndarray(format="rgb48le")))
+    orientation = ExifTags.Base.Orientation
+    shallow.getexif()[orientation] = image.getexif().get(orientation, 1)
+    return shallow
 
 
 def is_like_depth(values: np.ndarray) -> bool:
@@ -148,11 +161,15 @@ def _is_smooth(rows: np.ndarray) -> bool:
     return bool(np.quantile(bends, 0.9) < 0.004 * np.median(rows) and rows.max() < 16384)
 
 
-def _upright_pixels(image: Image.Image) -> np.ndarray:
+def _upright(image: Image.Image) -> Image.Image:
     check_limit(image.width * image.height, MAX_PIXELS, "pixels")
     image.load()  # a TIFF turns itself upright here
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
+    is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+    return ImageOps.exif_transpose(image) if is_turned else image
+
+
+def _upright_pixels(image: Image.Image) -> np.ndarray:
+    image = _upright(image)
     # Pillow's conversion would clip the deep grey modes.
     is_plain = image.mode in ("RGB", "RGBA", "L", "F") or image.mode.startswith("I")
     return np.asarray(image if is_plain else image.convert("RGBA"))

@@ -3,7 +3,6 @@
 from io import BytesIO
 from typing import Any
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -12,20 +11,16 @@ from askance.io.photos import to_rgb
 from askance.limits import MAX_VIDEO_PIXELS, check_limit
 
 _DEPTH_TYPES = {"16uc1": "u2", "mono16": "u2", "z16": "u2", "32fc1": "f4"}
-# Encoding: bytes a pixel, and OpenCV's conversion. It names Bayer patterns by their second row.
+# Encoding: bytes a pixel, and FFmpeg's name for it.
 _COLOURS = {
-    "rgb8": (3, None),
-    "bgr8": (3, cv2.COLOR_BGR2RGB),
-    "8uc3": (3, cv2.COLOR_BGR2RGB),
-    "rgba8": (4, cv2.COLOR_RGBA2RGB),
-    "bgra8": (4, cv2.COLOR_BGRA2RGB),
-    **dict.fromkeys(("mono8", "8uc1"), (1, cv2.COLOR_GRAY2RGB)),
-    **dict.fromkeys(("yuv422", "uyvy"), (2, cv2.COLOR_YUV2RGB_UYVY)),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, cv2.COLOR_YUV2RGB_YUY2)),
-    "bayer_rggb8": (1, cv2.COLOR_BayerBG2RGB),
-    "bayer_bggr8": (1, cv2.COLOR_BayerRG2RGB),
-    "bayer_gbrg8": (1, cv2.COLOR_BayerGR2RGB),
-    "bayer_grbg8": (1, cv2.COLOR_BayerGB2RGB),
+    "rgb8": (3, "rgb24"),
+    **dict.fromkeys(("bgr8", "8uc3"), (3, "bgr24")),
+    "rgba8": (4, "rgba"),
+    "bgra8": (4, "bgra"),
+    **dict.fromkeys(("mono8", "8uc1"), (1, "gray")),
+    **dict.fromkeys(("yuv422", "uyvy"), (2, "uyvy422")),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, "yuyv422")),
+    **{f"bayer_{order}8": (1, f"bayer_{order}8") for order in ("rggb", "bggr", "gbrg", "grbg")},
 }
 _DEPTH_HEADER_BYTES = 12  # of compressedDepth: a format, and two numbers for inverse depth
 
@@ -46,9 +41,17 @@ def decode_image(message: Any) -> np.ndarray:
         return rows[:, : message.width * dtype.itemsize].copy().view(dtype)
     if encoding not in _COLOURS:
         raise InputError(f"its images have the encoding {encoding}; {', '.join(_COLOURS)} are read")
-    n_bytes, conversion = _COLOURS[encoding]
-    pixels = rows[:, : message.width * n_bytes].reshape(message.height, message.width, n_bytes)
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    n_bytes, form = _COLOURS[encoding]
+    pixels = rows[:, : message.width * n_bytes]
+    if form == "rgb24":
+        return pixels.reshape(message.height, message.width, n_bytes)
+    import av
+
+    check_limit(message.width * message.height, MAX_VIDEO_PIXELS, "pixels")
+    frame: Any = av.VideoFrame(message.width, message.height, form)
+    padded = np.frombuffer(frame.planes[0], np.uint8).reshape(message.height, -1)
+    padded[:, : message.width * n_bytes] = pixels
+    return frame.to_ndarray(format="rgb24", threads=1)
 
 
 def _encoding(message: Any) -> str:

@@ -3,14 +3,18 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from askance.errors import InputError
 from askance.geometry.camera import Calibration, ColorCamera, Intrinsics
 from askance.limits import MAX_POINTS, MAX_TRIANGLES, check_limit
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 Camera = Intrinsics | Calibration | Sequence[float] | np.ndarray | str | PathLike[str]
 ROUNDING_S = 1e-6  # by which a time that lies just on a limit may miss it
@@ -24,15 +28,26 @@ class Photo:
     time_s: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
 class DecodedPhoto(Photo):
-    """A photo from a file, which has it `shrink` times as large.
+    """A photo as an RGB or RGBX `image`, which its file has `shrink` times as large.
 
     `like_depth` says that its values are those of a depth frame rather than of light.
     """
 
-    shrink: float = 1.0
-    like_depth: bool = False
+    def __init__(
+        self,
+        image: "Image",
+        time_s: float | None = None,
+        shrink: float = 1.0,
+        like_depth: bool = False,
+    ) -> None:
+        self.image, self.shrink, self.like_depth = image, shrink, like_depth
+        object.__setattr__(self, "time_s", time_s)
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        """An RGB array. Reading a face needs none, and making it costs as much as finding one."""
+        return np.asarray(self.image.convert("RGB") if self.image.mode == "RGBX" else self.image)
 
 
 @dataclass(frozen=True, eq=False)

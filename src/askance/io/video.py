@@ -10,8 +10,10 @@ from typing import Any
 
 import av
 import numpy as np
+import PIL.Image
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
+from PIL.Image import Transpose
 
 from askance.errors import EndedEarly, InputError
 from askance.geometry.camera import Calibration
@@ -19,7 +21,7 @@ from askance.io.depth import calibration_for
 from askance.io.intrinsics import intrinsics_beside
 from askance.io.kinect import kinect_calibration
 from askance.io.pairing import Image, moments
-from askance.io.photos import is_like_depth, to_rgb
+from askance.io.photos import is_like_depth, to_image
 from askance.io.sources import EVERY_FRAME, Camera, DecodedPhoto, DepthFrame, Photo, Selection
 from askance.limits import MAX_VIDEO_PIXELS
 
@@ -34,12 +36,24 @@ _ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if _AV_VERSION < 19 
 _BROADCAST_FORMATS = ("mpegts", "mpeg", "mpegvideo", "asf", "flv")  # their clocks start anywhere
 _END_SLACK_S = 0.2  # headers round their duration, and may count an encoder's delay
 _PROBED_PACKETS = 120
+# By whether a picture is transposed, and then flipped sideways and upside down.
+_TURNS = {
+    (False, False, False): None,
+    (False, True, False): Transpose.FLIP_LEFT_RIGHT,
+    (False, False, True): Transpose.FLIP_TOP_BOTTOM,
+    (False, True, True): Transpose.ROTATE_180,
+    (True, False, False): Transpose.TRANSPOSE,
+    (True, True, False): Transpose.ROTATE_270,
+    (True, False, True): Transpose.ROTATE_90,
+    (True, True, True): Transpose.TRANSVERSE,
+}
 
 
 def read_video(
     path: Path, selection: Selection = EVERY_FRAME, intrinsics: Camera | None = None
 ) -> Iterator[tuple[int, Photo | DepthFrame]]:
     """The number and upright content of each wanted frame, at its presentation time."""
+    _keep_freed_memory()
     colour_index, depth_index = _choose_streams(path)
     with open_video(path) as container:
         attached = _attached_calibration(container)
@@ -58,7 +72,7 @@ def read_video(
                 _Decoder(container, tracks),
                 cache(partial(_calibration, path, intrinsics, attached, tracks)),
             )
-            images = (Image(time, t is tracks[0], partial(t.pixels, f)) for t, f, time in decoder)
+            images = (Image(time, t is tracks[0], partial(t.content, f)) for t, f, time in decoder)
             yield from moments(images, selection, lambda depth: DepthFrame(depth, calibration()))
         decoder.check_end(path)
 
@@ -103,6 +117,14 @@ def open_video(path: Path) -> Iterator[InputContainer]:
         yield container
 
 
+def _keep_freed_memory() -> None:
+    """Spare every frame its page faults, which take longer than converting its colours.
+
+    glibc keeps up to twice the largest block that was ever freed, if that was under 32 MB.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
 def _choose_streams(path: Path) -> tuple[int | None, int | None]:
     """The colour track that moves, rather than a cover picture, and the depth track."""
     with open_video(path) as container:
@@ -112,7 +134,7 @@ def _choose_streams(path: Path) -> tuple[int | None, int | None]:
         colours = [stream.index for stream in lit if stream.index not in depths]
         if len(colours) > 1:
             packets = (packet for packet in _packets(container) if packet.size)
-            counts = Counter(packet.stream.index for packet in islice(packets, _PROBED_PACKETS))
+            counts = Counter(packet.stream_index for packet in islice(packets, _PROBED_PACKETS))
             colours = [n for n in colours if 4 * counts[n] >= max(counts[k] for k in colours) + 3]
         return next(iter(colours), None if depths else lit[0].index), next(iter(depths), None)
 
@@ -137,7 +159,8 @@ def _calibration(
 ) -> Calibration:
     if intrinsics is not None or not attached:
         return calibration_for(path, intrinsics)
-    depth, *colour = ((track.stream.width, track.stream.height) for track in tracks)
+    codecs = (track.stream.codec_context for track in tracks)
+    depth, *colour = ((codec.width, codec.height) for codec in codecs)
     return kinect_calibration(attached, depth, next(iter(colour), None))
 
 
@@ -175,20 +198,24 @@ class _Track:
             self.n_frames, self.time_s, self._has_decoded = self.n_frames + 1, time_s, True
             yield frame, round(time_s, 9)
 
-    def pixels(self, frame: av.VideoFrame) -> np.ndarray:
-        """RGB as a player shows it, or depth values as the sensor gave them."""
+    def content(self, frame: av.VideoFrame) -> np.ndarray | PIL.Image.Image:
+        """Depth values as the sensor gave them, or an RGBX image as a player shows it."""
         if _is_deep_grey(frame.format):
             return frame.to_ndarray()
         width = max(round(frame.width * min(self.stream.sample_aspect_ratio or 1, 4)), 1)
-        rgb = self._converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
+        plane: Any = self._converter.reformat(frame, width, format="rgb0", threads=1).planes[0]
+        size, pixels = (width, frame.height), np.frombuffer(plane, np.uint8)
+        image = PIL.Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", plane.line_size, 1)
         a, b, c, d = self._display
-        if abs(b) > abs(a):
-            rgb, a, d = rgb.transpose(1, 0, 2), c, b
-        return np.ascontiguousarray(rgb[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+        is_transposed = abs(b) > abs(a)
+        flips = (c < 0, b < 0) if is_transposed else (a < 0, d < 0)
+        turn = _TURNS[is_transposed, *flips]
+        return image if turn is None else image.transpose(turn)
 
     def photo(self, frame: av.VideoFrame, time_s: float) -> Photo:
-        values = self.pixels(frame)
-        return DecodedPhoto(to_rgb(values), time_s, like_depth=is_like_depth(values))
+        values = self.content(frame)
+        like_depth = isinstance(values, np.ndarray) and is_like_depth(values)
+        return DecodedPhoto(to_image(values), time_s, like_depth=like_depth)
 
 
 class _Decoder:
@@ -203,7 +230,7 @@ class _Decoder:
 
     def __iter__(self) -> Iterator[tuple[_Track, av.VideoFrame, float]]:
         for packet in self._from_key_frame(self._own_packets()):
-            track = self._tracks[packet.stream.index]
+            track = self._tracks[packet.stream_index]
             try:
                 yield from ((track, frame, time_s) for frame, time_s in track.decode(packet))
                 self._n_damaged += packet.is_corrupt
@@ -228,7 +255,7 @@ class _Decoder:
             if packet.pts is not None or packet.dts is not None:
                 ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
                 end_s = max(end_s, float(ticks * packet.time_base))
-            if packet.stream.index in self._tracks:
+            if packet.stream_index in self._tracks:
                 yield packet
         self._end_s = end_s
 

@@ -14,6 +14,12 @@ from threadpoolctl import ThreadpoolController
 
 # Sums may be reordered and fused, which lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": _FAST_MATH,
+    "no_cfunc_wrapper": True,
+}
 Single = Any  # annotates a float32 inside a kernel, which mypy would not take for a float
 
 
@@ -21,11 +27,26 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a function at its first call. Use as `@kernel`, or with `numba.njit`'s options."""
     if function is None:
         return partial(kernel, **options)
-    options = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH, **options}
+    options = _OPTIONS | options
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the install nor the home folder can be written to
         return numba.njit(function, **options)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a part of other kernels once, for LLVM to inline. Python cannot call it.
+
+    Numba's own inlining would compile it again at every call.
+    """
+    options: Any = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(function, **options)
+
+
+@inlined
+def rows_of(m: Any) -> Any:
+    """A 3 × 3 matrix as tuples, which compile far sooner than unpacking an array does."""
+    return (m[0, 0], m[0, 1], m[0, 2]), (m[1, 0], m[1, 1], m[1, 2]), (m[2, 0], m[2, 1], m[2, 2])
 
 
 class _OneBlasThread(ContextDecorator):

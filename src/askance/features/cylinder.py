@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from askance.compiled import kernel
+from askance.compiled import kernel, rows_of
 from askance.geometry.face_cloud import FaceCloud, head_frame
 from askance.vectors import Lanes, full, load, store, where_greater
 
@@ -52,8 +52,8 @@ def _to_cylinder(points: np.ndarray, origin: np.ndarray, axes: np.ndarray) -> np
     """Five planes, so that the loops vectorise: x and z from the axis, row, column, radius."""
     planes = np.empty((5, len(points)), np.float32)
     xs, zs, rows, columns, radii = planes[0], planes[1], planes[2], planes[3], planes[4]
-    ox, oy, oz = origin
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = axes
+    ox, oy, oz = origin[0], origin[1], origin[2]
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rows_of(axes)
     for k in range(len(points)):
         x, y, z = points[k, 0] - ox, points[k, 1] - oy, points[k, 2] - oz
         xs[k] = x * xx + y * yx + z * zx
@@ -164,5 +164,6 @@ def _interpolate(best: np.ndarray, epsilon: float) -> np.ndarray:
                 values, products = values + value, products + distance * value
             weighted = (distances * values - products) / ((count - one) * distances)
             line[i] = weighted if (count > one) & (distances > zero) else values / count
-        heights[:, j] = line
+        for i in range(ROWS):  # assigning a slice would take seconds longer to compile
+            heights[i, j] = line[i]
     return heights

@@ -24,7 +24,13 @@ def rasterise(
     """
     screen, triangles = _as_kernel_input(screen, triangles)
     nearness, owner = np.empty(shape, np.float32), np.empty(shape, np.int32)
-    _untile(*_draw(screen, triangles, *shape), nearness, owner)
+    tiles = ((shape[0] + 3) // 4, (shape[1] + 3) // 4, 16)
+    near_tiles, owner_tiles = np.full(tiles, _FAR), np.full(tiles, -1, np.int32)
+    # Vectors hold floats; selecting leaves the bits of an index alone.
+    batch = np.empty(_BATCH, np.int32)
+    bits = owner_tiles.view(np.float32), batch.view(np.float32)
+    _draw(screen, triangles, *shape, near_tiles, batch, *bits)
+    _untile(near_tiles, owner_tiles, nearness, owner)
     return nearness, owner
 
 
@@ -66,15 +72,18 @@ def _gradients(screen: np.ndarray, a: int, b: int, c: int) -> tuple[float, float
 
 @kernel
 def _draw(
-    screen: np.ndarray, triangles: np.ndarray, height: int, width: int
-) -> tuple[np.ndarray, np.ndarray]:
+    screen: np.ndarray,
+    triangles: np.ndarray,
+    height: int,
+    width: int,
+    near: np.ndarray,
+    batch: np.ndarray,
+    owner_bits: np.ndarray,
+    batch_bits: np.ndarray,
+) -> None:
     """Fill a tile of 4 × 4 pixels as one vector: a scan's triangle covers one or two tiles."""
-    tiles = ((height + 3) // 4, (width + 3) // 4, 16)
-    near, owner = np.full(tiles, -np.inf, np.float32), np.full(tiles, -1, np.int32)
-    owner_bits = owner.view(np.float32)  # vectors hold floats; selecting leaves the bits alone
     zero, last_x, last_y = np.float32(0), np.float32(width - 1), np.float32(height - 1)
-    batch, boxes = np.empty(_BATCH, np.int32), np.empty((_BATCH, 4), np.float32)
-    batch_bits = batch.view(np.float32)
+    boxes = np.empty((_BATCH, 4), np.float32)
     for start in range(0, len(triangles), _BATCH):
         count = np.uint32(0)  # unsigned indices spare Numba's wrap-around test on every read
         for index in range(np.uint32(start), np.uint32(min(start + _BATCH, len(triangles)))):
@@ -105,7 +114,6 @@ def _draw(
                 store(near, (i, j, 0), where_greater(z, old, z, old))
                 store(owner_bits, (i, j, 0), where_greater(z, old, batch_bits[k], old_owner))
                 i, j = i + (j == last_j), first_j if j == last_j else j + 1
-    return near, owner
 
 
 @kernel

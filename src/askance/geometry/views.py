@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askance.compiled import kernel
+from askance.compiled import kernel, rows_of
 from askance.geometry.face_cloud import FaceCloud, head_frame
 from askance.geometry.pose import HeadPose
 from askance.geometry.raster import rasterise
@@ -74,7 +74,7 @@ class FaceMesh:
 @kernel
 def _transform(points: np.ndarray, matrix: np.ndarray, right: float, down: float) -> np.ndarray:
     screen = np.empty_like(points)
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rows_of(matrix)
     for k in range(len(points)):
         x, y, z = points[k, 0], points[k, 1], points[k, 2]
         screen[k, 0] = x * xx + y * yx + z * zx + np.float32(right)
@@ -91,4 +91,4 @@ def _seen_points(depth: np.ndarray, left: float, top: float, pixel: float) -> np
             points[count, 0], points[count, 1] = left + j * pixel, top - i * pixel
             points[count, 2] = depth[i, j]
             count += np.uint32(depth[i, j] == depth[i, j])
-    return points[:count].copy()
+    return points[:count]

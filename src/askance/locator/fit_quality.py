@@ -1,8 +1,10 @@
 """Whether a fitted template lies on a face, or only on something of a head's size."""
 
+from typing import Any
+
 import numpy as np
 
-from askance.compiled import kernel
+from askance.compiled import inlined, kernel, rows_of
 from askance.locator.depth_samples import Camera, surface_at
 from askance.locator.template import Template, displacement
 from askance.locator.template_fit import Fits
@@ -23,12 +25,12 @@ def quality(
     return _compare(template, fits, viewers, depth, camera, every)
 
 
-@kernel(inline="always")
-def _turn(r: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+@inlined
+def _turn(r: Any, x: float, y: float, z: float) -> tuple[float, float, float]:
     return (
-        r[0, 0] * x + r[0, 1] * y + r[0, 2] * z,
-        r[1, 0] * x + r[1, 1] * y + r[1, 2] * z,
-        r[2, 0] * x + r[2, 1] * y + r[2, 2] * z,
+        r[0][0] * x + r[0][1] * y + r[0][2] * z,
+        r[1][0] * x + r[1][1] * y + r[1][2] * z,
+        r[2][0] * x + r[2][1] * y + r[2][2] * z,
     )
 
 
@@ -46,7 +48,8 @@ def _compare(
     scores, found = np.zeros(len(viewers)), np.empty(6, np.float32)
     shape = np.empty(fits.shapes.shape[1], np.float32)
     for fit in range(len(viewers)):
-        rotation, size, (ox, oy, oz) = fits.rotations[fit], fits.sizes[fit], fits.positions[fit]
+        rotation, size = rows_of(fits.rotations[fit]), fits.sizes[fit]
+        ox, oy, oz = fits.positions[fit, 0], fits.positions[fit, 1], fits.positions[fit, 2]
         for m in range(len(shape)):
             shape[m] = fits.shapes[fit, m]
         close = shared = ours = theirs = 0.0

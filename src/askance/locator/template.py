@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from askance.compiled import Single, kernel
+from askance.compiled import Single, inlined
 from askance.models.registry import WEIGHTS
 
 TEMPLATE_FILE = WEIGHTS / "face-template.safetensors"
@@ -40,7 +40,7 @@ def shipped_template() -> Template:
     return Template(**safetensors.numpy.load_file(TEMPLATE_FILE))
 
 
-@kernel(inline="always")
+@inlined
 def nearest_vertex(nearest: np.ndarray, x: float, y: float, z: float) -> int:
     """Look a point up in `Template.nearest`."""
     i, j, k = (
@@ -53,7 +53,7 @@ def nearest_vertex(nearest: np.ndarray, x: float, y: float, z: float) -> int:
     return -1
 
 
-@kernel(inline="always")
+@inlined
 def displacement(modes: np.ndarray, vertex: int, shape: np.ndarray) -> tuple[Single, ...]:
     """How far a vertex moves under the weights of the first modes."""
     x = y = z = np.float32(0)

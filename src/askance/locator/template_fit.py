@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from askance.compiled import kernel
+from askance.compiled import kernel, rows_of
 from askance.locator.template import Template, displacement, nearest_vertex
 
 _SIZE_SPREAD = 0.08  # of the logarithm of a head's size
@@ -98,8 +98,9 @@ def _normal_equations(
     system = np.zeros((n_fits, width, width), np.float32)
     rows, shape = np.empty((len(samples), width), np.float32), np.empty(n_modes, np.float32)
     for fit in range(n_fits):
-        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = fits.rotations[fit]
-        (ox, oy, oz), size, count = fits.positions[fit], fits.sizes[fit], 0
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rows_of(fits.rotations[fit])
+        ox, oy, oz = fits.positions[fit, 0], fits.positions[fit, 1], fits.positions[fit, 2]
+        size, count = fits.sizes[fit], 0
         for m in range(n_modes):
             shape[m] = fits.shapes[fit, m]
         for k in range(starts[fit], starts[fit + 1]):

@@ -12,10 +12,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.request import urlopen
 
 import numpy as np
+import pandas as pd
 import trimesh
 from PIL import Image, ImageOps
 from timing import seconds
@@ -92,6 +95,38 @@ def run(command: str) -> tuple[float, ...]:
     return tuple(costs)
 
 
+def write_long_table(short: str, name: str, n_rows: int) -> None:
+    """The rows of a table of two people, over and over."""
+    rows = pd.read_csv(short, dtype=str)
+    frames = np.arange(n_rows) // 2
+    rows = rows.iloc[np.arange(n_rows) % len(rows)].assign(frame=frames, time_s=frames / 25)
+    rows.to_csv(name, index=False)
+
+
+def view(argument: str, *requests: tuple[str, bytes | None]) -> None:
+    """Start the page's server, and ask it what the page does as it opens."""
+    command = [Path(sys.executable).with_name("askance"), "view", argument, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            address = server.stdout.readline().decode().strip()
+            for path, body in requests:
+                urlopen(f"{address}api/{path}", body).read()
+        finally:
+            server.terminate()
+
+
+def page_calls() -> Iterator[tuple[str, Callable[[], object]]]:
+    frame = "frame?time_s=0", Path("photo-0.5.jpg").read_bytes()
+    yield "view --camera, until its first row", partial(view, "--camera", ("about", None), frame)
+    if Path("two.csv").exists():
+        write_long_table("two.csv", "long.csv", 10**6)
+        opening = [(path, None) for path in ("table", "recordings/0/tracks", "recordings/0/rows")]
+        yield "view that table", partial(view, "two.csv", *opening)
+        yield "view a table of a million rows", partial(view, "long.csv", *opening)
+        summarize = "askance summarize long.csv --episodes long-episodes.csv"
+        yield "summarize a table of a million rows", partial(run, summarize)
+
+
 def calls(data: Path) -> Iterator[tuple[str, Callable[[], object]]]:
     for name in "depth", "photo", "photo-sparse":
         yield f"load_model({name})", partial(askance.load_model, name)
@@ -142,7 +177,7 @@ def main(data: Path, words: list[str]) -> None:
         if taken < 2 and " -o " not in command:
             taken, cpu, megabytes = min((taken, cpu, megabytes), run(command), run(command))
         print(f"| {name} | {taken:.2f} s | {cpu:.2f} s of CPU | {megabytes:.0f} MB |", flush=True)
-    for name, call in calls(data):
+    for name, call in chain(page_calls(), calls(data)):
         if is_wanted(name):
             print(f"| {name} | {1e3 * seconds(call, 3):.1f} ms |", flush=True)
 

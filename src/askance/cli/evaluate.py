@@ -81,6 +81,6 @@ def evaluate(
         f"{accuracy.text}% of {overall['n']:,} predictions are right "
         f"(95% interval {accuracy.interval.replace('–', ' to ')}). See {output / REPORT}"
     )
-    if "model" in (first := results["breakdowns"][0]).get("by", ())[:1] and protocol == "kfold":
-        shipped = rate_cell(first["cells"][-1]["accuracy"])
+    if results["shipped"]:
+        shipped = rate_cell(results["shipped"]["accuracy"])
         print(f"The shipped model reads {shipped.text}% of the same faces right.")

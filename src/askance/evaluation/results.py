@@ -57,6 +57,7 @@ def summarise(
         "notes": plan.notes,
         "classes": plan.classes,
         "overall": scored.overall(),
+        "shipped": next((_Scored(table).overall() for table in rivals.values()), None),
         "breakdowns": [breakdown for breakdown in breakdowns if breakdown],
         "published": list(_published(experiment)),
         "patch_weights": _patch_weights(models),

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from askance.detection.square import Square
 from askance.faces.appearance import Appearance
 from askance.faces.face import Face
 from askance.tracking.tracker import Tracker
@@ -12,7 +13,7 @@ TEXTURES = np.random.default_rng(0).uniform(0, 255, (2, 64, 64))
 def face(x, colours):
     texture, stripes = np.tensordot(colours, TEXTURES, 1), np.zeros((64, 64), np.uint8)
     stripes[:, : 20 + 6 * colours.argmax() : 2 + colours.argmax()] = 255
-    looks = Appearance(colours / np.linalg.norm(colours), texture, stripes)
+    looks = Appearance(colours / np.linalg.norm(colours), texture, stripes, Square(32, 32, 64))
     return Face(outline=(x, 0, 100, 100), appearance=looks)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from review import with_reviews
+from scipy.special import softmax
 
 from askance.datasets.action_units import NEEDED_BLENDSHAPES, draw_expression, unit_matrix
 from askance.labels import EXPRESSIONS, UNIT_NUMBERS
@@ -57,14 +58,17 @@ def evening_weights(targets: np.ndarray, power: float) -> np.ndarray:
     return weights / weights.sum()
 
 
-def everyday_targets(released: Path, crops: np.ndarray) -> np.ndarray:
-    """The released network's scores, weighed by how seldom people show the other five classes."""
+def released_logits(released: Path, crops: np.ndarray) -> np.ndarray:
+    """The released network's logits, in the order of `EXPRESSIONS`."""
     session = inference_session(released.read_bytes())
     parts = np.array_split(crops, len(crops) // 16)
     logits = np.vstack([session.run(["logits"], {"crops": part})[0] for part in parts])
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))[
-        :, np.argsort(np.argsort(EXPRESSIONS))
-    ]
+    return logits[:, np.argsort(np.argsort(EXPRESSIONS))]
+
+
+def everyday_targets(released: Path, crops: np.ndarray) -> np.ndarray:
+    """The released network's scores, weighed by how seldom people show the other five classes."""
+    odds = softmax(released_logits(released, crops), axis=1)
     odds = (odds * np.where(np.isin(range(7), (NEUTRAL, HAPPINESS)), 1, SELDOM)) ** 1.7
     return odds / odds.sum(axis=1, keepdims=True)
 

@@ -19,7 +19,7 @@ BATCH = {
 }  # fmt: skip
 EVERYDAY_ALLOWANCE = 0.4
 EARLY_LAYERS_SETTLE = 0.12  # of the run
-TEMPERATURE, LOGITS_IMPORTANCE, FEATURES_IMPORTANCE = 2.0, 1.0, 1.5
+TEMPERATURE, LOGITS_IMPORTANCE, FEATURES_IMPORTANCE = 2.0, 1.0, 0.8
 N_REPORTED = 1200  # faces of each source
 
 
@@ -45,7 +45,7 @@ def loss_of(backbone: Backbone, batches: Batches) -> Tensor:
 
 
 def main() -> None:
-    args, steps = start(__doc__, 1_200_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
+    args, steps = start(__doc__, 1_000_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
     pose, backbone = trained(PoseNetwork(), args.work / "pose.pt"), Backbone()
     sources, validation = (with_places(args.work, split, pose) for split in ("train", "validation"))
     for name in BATCH.keys() - {"faceless", "moved", "plain"}:
@@ -68,7 +68,7 @@ def main() -> None:
         lambda: report(backbone, validation, N_REPORTED),
         args.work / "backbone.pt",
         steps,
-        rate=8e-4,
+        rate=5.5e-4,
         decay=0.1,
     )
 

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from askance.detection.screener import lone_face
-from askance.detection.square import Picture, Square, as_image, samples_a_pixel
+from askance.detection.square import BARELY_SHRUNK, SAMPLES, Picture, Square, as_image
 from askance.detection.yunet import load_yunet
 
 # The network sees faces of about 12 to 320 pixels. Scans are measured along the longer edge.
@@ -142,10 +142,9 @@ def _whole(image: Image.Image) -> Square:
 def _shrunk(image: Image.Image, side: int) -> Image.Image:
     """The picture with `side` pixels along its longer edge."""
     width, height = (max(round(n * side / max(image.size)), 1) for n in image.size)
-    samples = samples_a_pixel(max(image.size) / side, least=2)
-    if samples == 1:
+    if max(image.size) < BARELY_SHRUNK * side:
         return image.resize((width, height), Image.Resampling.BILINEAR)
-    samples = min(samples, 2 if side > _USUAL_SIDE else 3)
+    samples = SAMPLES if side <= _USUAL_SIDE < max(image.size) / 2.5 else 2
     fine = image.resize((samples * width, samples * height), Image.Resampling.NEAREST)
     return fine.reduce(samples)
 

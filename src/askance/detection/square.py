@@ -7,9 +7,10 @@ import numpy as np
 from PIL import Image
 
 Picture = Image.Image | np.ndarray  # in RGB; an array must be converted first
-# More samples than this a side for each output pixel change it by less than sensor noise does.
-_MOST_SAMPLES = 4
-_BARELY_SHRUNK, _ROUNDING = 1.3, 1e-6
+# Pillow picks out and averages 3 × 3 pixels sooner than it interpolates one, so only a picture
+# that is barely shrunk is interpolated.
+SAMPLES, BARELY_SHRUNK = 3, 1.3
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,12 @@ class Square:
         return math.hypot(self.x - other.x, self.y - other.y) < 0.4 * max(self.side, other.side)
 
     def cut(
-        self, picture: Picture, size: int, mode: str = "RGB", averaged: bool = True
+        self, picture: Picture, size: int, mode: str = "RGB", most_samples: int = SAMPLES
     ) -> np.ndarray:
-        """Its pixels in RGB or grey ("L"), upright and averaged; the picture's edge repeats."""
+        """Its pixels in RGB or grey ("L"), upright and averaged; the picture's edge repeats.
+
+        Each pixel is the mean of up to `most_samples` of the picture's, across and down.
+        """
         image, angle = as_image(picture), math.radians(self.turn_deg)
         reach = self.side * (abs(math.cos(angle)) + abs(math.sin(angle))) / 2
         margin = min(self.x, self.y, image.width - self.x, image.height - self.y)
@@ -57,9 +61,12 @@ class Square:
             around = Square(self.x, self.y, 2 * reach)
             pixels = math.ceil(min(around.side, 2 * size * around.side / self.side))
             within = Square(pixels / 2, pixels / 2, self.side * pixels / around.side, self.turn_deg)
-            return within.cut(around.cut(image, pixels, mode, averaged), size, mode, averaged)
+            return within.cut(
+                around.cut(image, pixels, mode, most_samples), size, mode, most_samples
+            )
 
-        samples = samples_a_pixel(self.side / size) if averaged else 1
+        needed = max(round(self.side / size), SAMPLES) if self.side >= BARELY_SHRUNK * size else 1
+        samples = min(needed, most_samples)
         step = self.side / (size * samples)
         cos, sin, half = step * math.cos(angle), step * math.sin(angle), size * samples / 2
         left, top = self.x - half * (cos + sin), self.y - half * (cos - sin)
@@ -88,14 +95,6 @@ class Square:
 def as_image(picture: Picture) -> Image.Image:
     """The picture as Pillow holds it."""
     return picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
-
-
-def samples_a_pixel(shrinking: float, least: int = 3) -> int:
-    """How many of a picture's pixels to average, a side, for each of a smaller copy; or else 1.
-
-    Pillow picks out and averages nine pixels sooner than it interpolates one.
-    """
-    return 1 if shrinking < _BARELY_SHRUNK else min(max(round(shrinking), least), _MOST_SAMPLES)
 
 
 def _nearest_inside(start: float, length: int, step: float, samples: int, size: int) -> np.ndarray:

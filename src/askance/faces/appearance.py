@@ -3,10 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from askance.detection.crop import crop_square
+from askance.detection.detector import Detection
 from askance.detection.square import Picture, Square
 
 _SIZE = 64
@@ -38,16 +41,19 @@ class Appearance:
 
     histogram: np.ndarray
     luma: np.ndarray
-    close_up: np.ndarray
+    crop: np.ndarray
+    in_crop: Square  # the face, level
 
     @classmethod
-    def of(cls, rgb: Picture, face: Square) -> "Appearance":
-        """The appearance of the face that fills a square."""
-        head = face.scaled(_WIDER)
+    def of(cls, rgb: Picture, face: Detection, crop: Any, roll_deg: float) -> "Appearance":
+        """The appearance of a face, from its picture and from what `crop_face` cut out of that."""
+        level = face.square.turned(roll_deg - face.square.turn_deg)
         # Single pixels, not means: their noise smooths the histogram.
-        single = Image.fromarray(head.cut(rgb, _SIZE, averaged=False)).convert("YCbCr")
-        luma, blue, red = map(np.asarray, single.split())
-        return cls(_histogram(luma, red, blue), luma, head.cut(rgb, _SIZE, "L"))
+        single = Image.fromarray(level.scaled(_WIDER).cut(rgb, _SIZE, most_samples=1))
+        luma, blue, red = np.asarray(single.convert("YCbCr")).transpose(2, 0, 1).copy()
+        x, y = len(crop) * (0.5 + crop_square(face).from_picture(np.array([level.x, level.y])))
+        in_crop = Square(x, y, len(crop), roll_deg - face.square.turn_deg)
+        return cls(_histogram(luma, red, blue), luma.copy(), crop, in_crop)
 
     @cached_property
     def texture(self) -> np.ndarray:
@@ -75,7 +81,7 @@ class Appearance:
         """
         if self.colour_distance(last) > _OTHER_COLOURS:
             return False
-        now, before = (_detail(each.close_up, 1.5) for each in (self, last))
+        now, before = self._fine_detail(), last._fine_detail()
         patches = (_middle(before, _MIDDLE * scale, _MIDDLE) for scale in _SCALES)
         return any(best_correlation(now, patch) > _SAME_DETAIL for patch in patches)
 
@@ -90,6 +96,9 @@ class Appearance:
         """Distance at the best small shift, scaled likewise."""
         middle = self.texture[_SLIP:-_SLIP, _SLIP:-_SLIP]
         return _from_cosine(best_correlation(other.texture, middle)) / _TEXTURE_UNIT
+
+    def _fine_detail(self) -> np.ndarray:
+        return _detail(self.in_crop.cut(self.crop, _TEXTURE_SIZE, "L", most_samples=1), 1.5)
 
 
 def _histogram(luma: np.ndarray, red: np.ndarray, blue: np.ndarray) -> np.ndarray:

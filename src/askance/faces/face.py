@@ -39,6 +39,7 @@ class Face:
     head: np.ndarray | None = None
     visible: float | None = None
     outline: Box | None = None
+    crop: np.ndarray | None = None  # what the network saw, until its appearance is taken
     appearance: "Appearance | None" = None
     surface: "tuple[FaceCloud, np.ndarray] | None" = None  # its cloud and its map, to be drawn
     track: int = 0

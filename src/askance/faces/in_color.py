@@ -96,6 +96,7 @@ class ColorPredictor:
             doubts["the face is blurred or partly covered"] = clarity < 0.5
         return Face(
             detection=detection,
+            crop=crop,
             outputs={name: outputs[name] for name in ("scores", "units") if name in outputs},
             doubts=[doubt for doubt, holds in doubts.items() if holds],
             weight=clarity * min(pixels / (1.5 * _LEAST_FACE_PIXELS), 1),

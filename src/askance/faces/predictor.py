@@ -1,7 +1,6 @@
 """Running the models on the faces that were found, a batch of frames at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -94,12 +93,12 @@ def _read(found: Face, in_colour: Face | None, frame: Frame, options: Options) -
         face.box or found.outline,
         [*found.notes, *filter(None, [frame.error])],
     )
-    if frame.sequence and face.detection:
+    if frame.sequence and in_colour and in_colour.detection:
         from askance.faces.appearance import Appearance
 
-        square = replace(face.detection.square, turn_deg=(in_colour or face).pose.roll_deg)
-        face.appearance = Appearance.of(frame.color.image, square)
-    face.detection = face.located = None
+        image, roll_deg = frame.color.image, in_colour.pose.roll_deg
+        face.appearance = Appearance.of(image, in_colour.detection, in_colour.crop, roll_deg)
+    face.detection = face.located = face.crop = None
     return face
 
 

@@ -120,7 +120,7 @@ def thumbnail(frame: Frame, box: np.ndarray, head: np.ndarray) -> bytes:
         if np.isfinite(box).all():
             centre, half = box[:2] + box[2:] / 2, min(0.7 * box[2:].max(), max(image.size) / 2) + 1
             image = image.crop(
-                tuple(np.r_[centre - half, centre + half].clip(-1e4, 1e5).astype(int))
+                np.r_[centre - half, centre + half].clip(-1e4, 1e5).astype(int).tolist()
             )
     written = BytesIO()
     ImageOps.fit(image.convert("RGB"), (_THUMBNAIL_SIDE,) * 2).save(written, "JPEG", quality=85)

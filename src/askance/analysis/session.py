@@ -8,6 +8,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, Self
 
+import numpy as np
+
 from askance.analysis.reading import Reading, as_reading, rows_of
 from askance.errors import UsageError
 from askance.faces.face import Face, Result
@@ -107,10 +109,12 @@ class Session:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        _keep_freed_memory()
         vars(self).update(state)
         self.reset()
 
     def _set_up(self, options: Options) -> None:
+        _keep_freed_memory()
         self.options, self._rests = replace(options, baseline=None), {}
         self._prior = (
             None if options.prior is None else prior_weights(options.prior, options.labels)
@@ -151,3 +155,11 @@ class Session:
         for face in result.faces if self._prior is not None else ():
             weigh(face, self._prior)  # type: ignore[arg-type]
         return result
+
+
+def _keep_freed_memory() -> None:
+    """Spare every frame its page faults, which take longer than converting its colours.
+
+    glibc keeps up to twice the largest block that was ever freed, if that was under 32 MB.
+    """
+    np.empty(31 << 20, np.uint8)

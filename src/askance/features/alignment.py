@@ -47,7 +47,9 @@ def aligned(face: FaceCloud, reference: np.ndarray) -> FaceCloud:
     points = points[~np.isnan(points[:, 0])]
     change = np.zeros(4)  # a shift, and a growth about the point between the eyes
     for tolerance in (0.2, 0.15, 0.1, 0.1, 0.07, 0.07, 0.07, 0.07):
-        system = _EVIDENCE * _normal_equations(points, reference, change, tolerance)
+        system = np.zeros((5, 5))
+        _add_normal_equations(points, reference, change, tolerance, np.empty(5), system)
+        system *= _EVIDENCE
         curvature = system[:4, :4] + np.eye(4) / _EYE_SPREAD**2
         change -= np.linalg.solve(curvature, system[4, :4] + change / _EYE_SPREAD**2)
     origin, axes = head_frame(face.eyes, face.pose)
@@ -56,11 +58,15 @@ def aligned(face: FaceCloud, reference: np.ndarray) -> FaceCloud:
 
 
 @kernel
-def _normal_equations(
-    points: np.ndarray, reference: np.ndarray, change: np.ndarray, tolerance: float
-) -> np.ndarray:
+def _add_normal_equations(
+    points: np.ndarray,
+    reference: np.ndarray,
+    change: np.ndarray,
+    tolerance: float,
+    row: np.ndarray,
+    system: np.ndarray,
+) -> None:
     """`[J r]ᵀ W [J r]` of the distances to the reference's tangent planes, cell by cell."""
-    system, row = np.zeros((5, 5)), np.empty(5)
     for k in range(len(points)):
         x = (1 + change[3]) * points[k, 0] + change[0]
         y = (1 + change[3]) * points[k, 1] + change[1]
@@ -75,4 +81,3 @@ def _normal_equations(
             for a in range(5):
                 for b in range(4):
                     system[a, b] += weight * row[a] * row[b]
-    return system

@@ -37,7 +37,10 @@ def cylinder_map(face: FaceCloud, epsilon: float = EPSILON) -> np.ndarray:
     """
     origin, axes = head_frame(face.eyes, face.pose)
     points = _to_cylinder(face.points, origin, axes)
-    return _interpolate(_nearest_three(points, _outer_points(points), epsilon), epsilon)
+    best = np.zeros((COLUMNS, 6, _PADDED_ROWS), np.float32)
+    best[:, :3] = epsilon * epsilon
+    _nearest_three(points, _outer_points(points), epsilon, best)
+    return _interpolate(best, epsilon)
 
 
 def map_surface(heights: np.ndarray) -> np.ndarray:
@@ -114,14 +117,12 @@ def _insert(best: np.ndarray, column: int, row: int, distance: Lanes, value: Lan
 
 
 @kernel
-def _nearest_three(points: np.ndarray, kept: np.ndarray, epsilon: float) -> np.ndarray:
-    """For each column, three rows of squared distances and three of values.
+def _nearest_three(points: np.ndarray, kept: np.ndarray, epsilon: float, best: np.ndarray) -> None:
+    """Fill `best`: for each column, three rows of squared distances and three of values.
 
     Each point is scattered into the few cells within its reach, so nothing is searched. Columns
     are contiguous because a point reaches up to six rows of one column, which fit one vector.
     """
-    best = np.zeros((COLUMNS, 6, _PADDED_ROWS), np.float32)
-    best[:, :3] = epsilon * epsilon
     row_reach = np.float32(epsilon / ROW_STEP)
     column_reach = np.float32(1.03 * epsilon / ANGLE_STEP)  # asin(x) < 1.03 x, for x < 0.4
     # A stride keeps neighbouring points apart in time: their overlapping writes would stall.
@@ -146,7 +147,6 @@ def _nearest_three(points: np.ndarray, kept: np.ndarray, epsilon: float) -> np.n
                     )
                     _insert(best, j, top, down * down + across * across, full(value, 8))
                 top += 8
-    return best
 
 
 @kernel

@@ -55,11 +55,17 @@ class Trunk:
         return self._session.run(None, {"images": images})[0].mean(axis=0)
 
 
-@kernel
 def slope_image(heights: np.ndarray) -> np.ndarray:
     """The network's input at half the map's size: slope down, slope across, and 1 where seen."""
     rows, columns, _ = IMAGE_SHAPE
     half, image = np.empty((rows + 1, columns + 1), np.float32), np.zeros(IMAGE_SHAPE, np.float32)
+    _draw_slopes(heights, half, image)
+    return image
+
+
+@kernel
+def _draw_slopes(heights: np.ndarray, half: np.ndarray, image: np.ndarray) -> None:
+    rows, columns = image.shape[0], image.shape[1]
     for i in range(rows + 1):
         for j in range(columns + 1):
             total = count = 0.0
@@ -74,4 +80,3 @@ def slope_image(heights: np.ndarray) -> np.ndarray:
             if down == down:
                 scale = 2 / np.sqrt(1 + down * down + across * across)
                 image[i, j, 0], image[i, j, 1], image[i, j, 2] = down * scale, across * scale, 1
-    return image

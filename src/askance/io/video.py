@@ -53,7 +53,6 @@ def read_video(
     path: Path, selection: Selection = EVERY_FRAME, intrinsics: Camera | None = None
 ) -> Iterator[tuple[int, Photo | DepthFrame]]:
     """The number and upright content of each wanted frame, at its presentation time."""
-    _keep_freed_memory()
     colour_index, depth_index = _choose_streams(path)
     with open_video(path) as container:
         attached = _attached_calibration(container)
@@ -115,14 +114,6 @@ def open_video(path: Path) -> Iterator[InputContainer]:
         if not any(stream.codec_context for stream in container.streams.video):
             raise InputError("the file holds no video that can be decoded")
         yield container
-
-
-def _keep_freed_memory() -> None:
-    """Spare every frame its page faults, which take longer than converting its colours.
-
-    glibc keeps up to twice the largest block that was ever freed, if that was under 32 MB.
-    """
-    np.empty(31 << 20, np.uint8)
 
 
 def _choose_streams(path: Path) -> tuple[int | None, int | None]:

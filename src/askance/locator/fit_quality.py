@@ -22,7 +22,11 @@ def quality(
     """
     towards_sensor = -(fits.positions[:, None] @ fits.rotations)[:, 0]
     viewers = np.argmax(towards_sensor @ template.directions.T, axis=1)
-    return _compare(template, fits, viewers, depth, camera, every)
+    surface = template.vertices, template.normals, template.bland_normals, template.modes
+    spans = np.column_stack([template.seen_starts[viewers], template.seen_starts[viewers + 1]])
+    placed, scores = (*fits[:3], fits.shapes.astype("f4")), np.zeros(len(viewers))
+    _compare(*surface, template.seen, spans, every, *placed, depth, camera, scores)
+    return scores
 
 
 @inlined
@@ -36,28 +40,29 @@ def _turn(r: Any, x: float, y: float, z: float) -> tuple[float, float, float]:
 
 @kernel
 def _compare(
-    template: Template,
-    fits: Fits,
-    viewers: np.ndarray,
+    vertices: np.ndarray,
+    normals: np.ndarray,
+    bland: np.ndarray,
+    modes: np.ndarray,
+    seen: np.ndarray,
+    spans: np.ndarray,
+    every: int,
+    rotations: np.ndarray,
+    positions: np.ndarray,
+    sizes: np.ndarray,
+    shapes: np.ndarray,
     depth: np.ndarray,
     camera: Camera,
-    every: int,
-) -> np.ndarray:
-    fx, fy, cx, cy, _ = camera
-    vertices, normals, bland = template.vertices, template.normals, template.bland_normals
-    scores, found = np.zeros(len(viewers)), np.empty(6, np.float32)
-    shape = np.empty(fits.shapes.shape[1], np.float32)
-    for fit in range(len(viewers)):
-        rotation, size = rows_of(fits.rotations[fit]), fits.sizes[fit]
-        ox, oy, oz = fits.positions[fit, 0], fits.positions[fit, 1], fits.positions[fit, 2]
-        for m in range(len(shape)):
-            shape[m] = fits.shapes[fit, m]
+    scores: np.ndarray,
+) -> None:
+    (fx, fy, cx, cy, _), found = camera, np.empty(6, np.float32)
+    for fit in range(len(sizes)):
+        rotation, size, shape = rows_of(rotations[fit]), sizes[fit], shapes[fit]
+        ox, oy, oz = positions[fit, 0], positions[fit, 1], positions[fit, 2]
         close = shared = ours = theirs = 0.0
-        for k in range(
-            template.seen_starts[viewers[fit]], template.seen_starts[viewers[fit] + 1], every
-        ):
-            v = template.seen[k]
-            x, y, z = displacement(template.modes, v, shape)
+        for k in range(spans[fit, 0], spans[fit, 1], every):
+            v = seen[k]
+            x, y, z = displacement(modes, v, shape)
             x, y, z = _turn(rotation, x + vertices[v, 0], y + vertices[v, 1], z + vertices[v, 2])
             x, y, z = size * x + ox, size * y + oy, size * z + oz
             nx, ny, nz = _turn(rotation, normals[v, 0], normals[v, 1], normals[v, 2])
@@ -76,4 +81,3 @@ def _compare(
                 theirs += a * a + b * b + c * c
         if close > 0:
             scores[fit] = close / ours * shared / np.sqrt(ours * theirs + 1e-9)
-    return scores

@@ -79,7 +79,6 @@ def _turns(vectors: np.ndarray) -> np.ndarray:
     return np.eye(3) + scale[:, None, None] * (cross + cross @ cross / 2)
 
 
-@kernel
 def _normal_equations(
     template: Template, fits: Fits, samples: np.ndarray, starts: np.ndarray, tolerance: float
 ) -> np.ndarray:
@@ -87,22 +86,39 @@ def _normal_equations(
 
     Samples find the template, not the other way round, so it does not matter what is hidden.
     """
-    vertices, normals, modes, nearest = (
-        template.vertices,
-        template.normals,
-        template.modes,
-        template.nearest,
+    width = _RIGID + fits.shapes.shape[1] + 1
+    system = np.zeros((len(fits.sizes), width, width), np.float32)
+    rows = np.empty((len(samples), width), np.float32)
+    # A kernel that took the whole template would take twice as long to compile.
+    surface = template.vertices, template.normals, template.modes, template.nearest, template.trust
+    _sum_rows(
+        *surface, *fits[:3], fits.shapes.astype("f4"), samples, starts, tolerance, rows, system
     )
-    n_fits, n_modes = fits.shapes.shape
-    width = _RIGID + n_modes + 1
-    system = np.zeros((n_fits, width, width), np.float32)
-    rows, shape = np.empty((len(samples), width), np.float32), np.empty(n_modes, np.float32)
-    for fit in range(n_fits):
-        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rows_of(fits.rotations[fit])
-        ox, oy, oz = fits.positions[fit, 0], fits.positions[fit, 1], fits.positions[fit, 2]
-        size, count = fits.sizes[fit], 0
-        for m in range(n_modes):
-            shape[m] = fits.shapes[fit, m]
+    return system
+
+
+@kernel
+def _sum_rows(
+    vertices: np.ndarray,
+    normals: np.ndarray,
+    modes: np.ndarray,
+    nearest: np.ndarray,
+    trust: np.ndarray,
+    rotations: np.ndarray,
+    positions: np.ndarray,
+    sizes: np.ndarray,
+    shapes: np.ndarray,
+    samples: np.ndarray,
+    starts: np.ndarray,
+    tolerance: float,
+    rows: np.ndarray,
+    system: np.ndarray,
+) -> None:
+    n_modes, width = shapes.shape[1], rows.shape[1]
+    for fit in range(len(sizes)):
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rows_of(rotations[fit])
+        ox, oy, oz = positions[fit, 0], positions[fit, 1], positions[fit, 2]
+        size, shape, count = sizes[fit], shapes[fit], 0
         for k in range(starts[fit], starts[fit + 1]):
             a, b, c = (
                 (samples[k, 0] - ox) / size,
@@ -114,7 +130,7 @@ def _normal_equations(
             if v >= 0 and n_modes:  # the table is of the mean face: undo the shape and look again
                 dx, dy, dz = displacement(modes, v, shape)
                 v = nearest_vertex(nearest, x - dx, y - dy, z - dz)
-            if v < 0 or template.trust[v] == 0:
+            if v < 0 or trust[v] == 0:
                 continue
             nx, ny, nz = normals[v, 0], normals[v, 1], normals[v, 2]
             error = (
@@ -136,10 +152,9 @@ def _normal_equations(
                 nz,
             )
             rows[count, 6], rows[count, width - 1] = x * nx + y * ny + z * nz - error, error
-            root_weight = np.float32(closeness * max(facing, 0) * np.sqrt(template.trust[v]))
+            root_weight = np.float32(closeness * max(facing, 0) * np.sqrt(trust[v]))
             for m in range(width):
                 rows[count, m] *= root_weight
             count += 1
         if count:
             np.dot(rows[:count].T, rows[:count], system[fit])
-    return system

@@ -18,6 +18,7 @@ from PIL import Image, ImageOps
 
 from askance.detection.detector import FaceDetector
 from askance.io.photos import read_photo, to_rgb
+from askance.models.registry import WEIGHTS
 
 CROWD_SIZE, CELL = (1280, 720), 120
 Trial = tuple[str, np.ndarray, list[tuple[float, float, float]]]  # each face's x, y and leeway
@@ -71,6 +72,7 @@ def trials(data: Path, folder: Path) -> Iterator[Trial]:
 def main(data: Path, scenery: Path) -> None:
     detectors = {
         "shipped": FaceDetector(),
+        "shipped, with no screener": FaceDetector(WEIGHTS / "detector.onnx"),
         "YuNet": FaceDetector(data / "yunet/yunet_n_dynamic.onnx"),
     }
     counts = defaultdict(lambda: np.zeros(4, int))

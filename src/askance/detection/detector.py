@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from askance.detection.screener import lone_face
-from askance.detection.square import BARELY_SHRUNK, SAMPLES, Picture, Square, as_image
+from askance.detection.square import Picture, Square, as_image
 from askance.detection.yunet import load_yunet
 
 # The network sees faces of about 12 to 320 pixels. Scans are measured along the longer edge.
@@ -75,11 +75,9 @@ class FaceDetector:
         faces, long_side = list(known), max((rgb := as_image(picture)).size)
         least = min(max(long_side, _COARSE_SIDE), _USUAL_SIDE)
         side = min(max(32 * round(long_side * _SCAN_SCALE / 32), least), _MOST_SIDE)
-        small = _shrunk(rgb, side)
-        copies = [_shrunk(small, _COARSE_SIDE), small] if side > _LARGEST_FACE else [small]
-        if self._yunet.is_shipped and not known and (face := self._portrait(rgb, copies)):
+        if self._yunet.is_shipped and not known and (face := self._portrait(rgb, side)):
             return [face]
-        for copy in copies:
+        for copy in _scales(small := _shrunk(rgb, side)):
             self._add(faces, rgb, copy)
         if not faces:  # perhaps one fills the picture, or a hard one lies on its side
             self._add(faces, rgb, _shrunk(small, _CLOSE_SIDE))
@@ -107,9 +105,9 @@ class FaceDetector:
         here = [f for f in faces if f.score >= _FACE_SCORE and f.square.overlaps(at)]
         return max(here, key=lambda face: face.score * face.square.side, default=None)
 
-    def _portrait(self, rgb: Image.Image, copies: list[Image.Image]) -> Detection | None:
+    def _portrait(self, rgb: Image.Image, side: int) -> Detection | None:
         """The picture's face, if it plainly has just one and that is upright."""
-        if not (places := lone_face(copies, _whole(rgb))):
+        if not (places := lone_face(_scales(_roughly_shrunk(rgb, side)), _whole(rgb))):
             return None
         face = self.look(rgb, places[0])
         if face is None or not face.is_sure or _upright(face) is not face:
@@ -139,14 +137,25 @@ def _whole(image: Image.Image) -> Square:
     return Square(image.width / 2, image.height / 2, max(image.size))
 
 
+def _scales(small: Image.Image) -> list[Image.Image]:
+    """A shrunken picture, after a coarser copy if a face in it may be too large to be seen."""
+    return [_shrunk(small, _COARSE_SIDE), small] if max(small.size) > _LARGEST_FACE else [small]
+
+
 def _shrunk(image: Image.Image, side: int) -> Image.Image:
     """The picture with `side` pixels along its longer edge."""
+    return image.resize(_size_within(image, side), Image.Resampling.HAMMING, reducing_gap=1.0)
+
+
+def _roughly_shrunk(image: Image.Image, side: int) -> Image.Image:
+    """The same in a third of the time. Its jagged edges would cost the detector some faces."""
+    width, height = _size_within(image, side)
+    return image.resize((2 * width, 2 * height), Image.Resampling.NEAREST).reduce(2)
+
+
+def _size_within(image: Image.Image, side: int) -> tuple[int, int]:
     width, height = (max(round(n * side / max(image.size)), 1) for n in image.size)
-    if max(image.size) < BARELY_SHRUNK * side:
-        return image.resize((width, height), Image.Resampling.BILINEAR)
-    samples = SAMPLES if side <= _USUAL_SIDE < max(image.size) / 2.5 else 2
-    fine = image.resize((samples * width, samples * height), Image.Resampling.NEAREST)
-    return fine.reduce(samples)
+    return width, height
 
 
 def _brightened(rgb: np.ndarray) -> np.ndarray:

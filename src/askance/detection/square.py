@@ -9,7 +9,7 @@ from PIL import Image
 Picture = Image.Image | np.ndarray  # in RGB; an array must be converted first
 # Pillow picks out and averages 3 × 3 pixels sooner than it interpolates one, so only a picture
 # that is barely shrunk is interpolated.
-SAMPLES, BARELY_SHRUNK = 3, 1.3
+SAMPLES, _BARELY_SHRUNK = 3, 1.3
 _ROUNDING = 1e-6
 
 
@@ -65,7 +65,7 @@ class Square:
                 around.cut(image, pixels, mode, most_samples), size, mode, most_samples
             )
 
-        needed = max(round(self.side / size), SAMPLES) if self.side >= BARELY_SHRUNK * size else 1
+        needed = max(round(self.side / size), SAMPLES) if self.side >= _BARELY_SHRUNK * size else 1
         samples = min(needed, most_samples)
         step = self.side / (size * samples)
         cos, sin, half = step * math.cos(angle), step * math.sin(angle), size * samples / 2

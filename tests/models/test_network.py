@@ -51,7 +51,7 @@ def test_the_shipped_model_is_small_and_names_the_seven_expressions(shipped):
 
 def test_a_mirror_image_keeps_its_expression_and_negates_yaw_and_roll(shipped, faces):
     straight, mirrored = (shipped.predict_with_pose(x) for x in (faces[0], faces[0][..., ::-1]))
-    assert np.allclose(straight.probabilities, mirrored.probabilities, atol=0.03)  # 8-bit sums
+    assert np.allclose(straight.probabilities, mirrored.probabilities, atol=1e-5)
     assert np.allclose(straight.angles_deg, mirrored.angles_deg * (-1, 1, -1), atol=1e-2)
 
 

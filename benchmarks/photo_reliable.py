@@ -52,7 +52,7 @@ def faceless(paths):
     for path in paths:
         image = Image.open(path)
         side = image.height // 4
-        x, y = rng.integers(image.width - side), image.height - side
+        x, y = int(rng.integers(image.width - side)), image.height - side
         yield image.crop(
             (x, y, x + side, y + side) if rng.random() < 0.5 else (x, 0, x + side, side)
         )

@@ -23,6 +23,7 @@ _COARSE_SIDE, _USUAL_SIDE, _MOST_SIDE = 160, 256, 960
 _CLOSE_SIDE = 96  # pixels across a close look
 _CLOSE_ROOM = 1.6  # its width in face heights
 _FACE_SCORE, _SURE_SCORE = 0.6, 0.85
+_TURNED_SCORE = 0.7  # a picture that is tried on each side has three more chances of a false face
 _TURNS_DEG = (0, 60, -60, 120, -120, 180)
 _ROLLED_DEG = 40  # a face whose landmarks lean further from its square is looked at again
 _SAME_SIZE = 0.25  # as the log of a ratio
@@ -129,7 +130,7 @@ class FaceDetector:
             if proposal.is_new(faces):
                 is_strong = proposal.score >= _FACE_SCORE  # only these are tried at other turns
                 face = self.follow(rgb, proposal) if is_strong else self.look(rgb, proposal.square)
-                if face and face.is_new(faces):
+                if face and face.is_new(faces) and (not turns or face.score >= _TURNED_SCORE):
                     faces.append(face)
 
 

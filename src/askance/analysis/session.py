@@ -136,11 +136,12 @@ class Session:
     def _tracked(self, frames: Iterable[Frame], n_threads: int = 0) -> Iterator[Result]:
         """Load, find, predict, track. Only finding and tracking need the frames in turn."""
         loaded: Iterable[Frame] = (frame.loaded(self.options) for frame in frames)
-        found = map(self._finder.find, prefetched(loaded) if n_threads > 1 else loaded)
+        found = map(self._finder.find, prefetched(loaded) if n_threads > 2 else loaded)
         batches = iter(lambda: list(islice(found, _BATCH_FRAMES if n_threads else 1)), [])
         predict = partial(predict_faces, options=self.options)
+        # This thread is one of them: with more threads than cores, all wait longer for the GIL.
         predicted = (
-            in_threads(predict, batches, n_threads) if n_threads > 1 else map(predict, batches)
+            in_threads(predict, batches, n_threads - 1) if n_threads > 1 else map(predict, batches)
         )
         for result in chain.from_iterable(predicted):
             clock_s = result.frame.clock_s

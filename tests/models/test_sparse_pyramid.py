@@ -143,4 +143,4 @@ def test_the_shipped_model_reads_frontal_photos_of_unseen_people(test_data):
     faces = [s for s in london.samples if int(s.subject) % 5 == 2 and s.pose.yaw_deg == 0]
     readings = analyze([face.path for face in faces], model="photo-sparse")
     right = [r.expression == face.expression for r, face in zip(readings, faces, strict=True)]
-    assert np.mean(right) >= 0.7  # of 50 photos, where a few lie near the boundary
+    assert np.mean(right) >= 0.75

@@ -129,10 +129,12 @@ def test_further_formats(tmp_path, blocks, ending):
 
 
 @pytest.mark.parametrize("bits", [10, 12, 14, 16])
-@pytest.mark.parametrize("ending", ["png", "tif"])
+@pytest.mark.parametrize("ending", ["png", "tif", "ppm"])
 def test_fewer_bits_in_a_16_bit_file_give_the_8_bit_picture(tmp_path, blocks, bits, ending):
     for pixels in blocks, blocks[..., :1].repeat(3, axis=2):
         deep = np.uint16(pixels) << (bits - 8)
+        if ending == "ppm" and pixels is not blocks:
+            break  # the format holds only colour
         cv2.imwrite(
             str(tmp_path / f"a.{ending}"), deep[..., ::-1] if pixels is blocks else deep[..., 0]
         )

@@ -1,6 +1,6 @@
 """A quick look over a picture, which spares most portraits the detector's scan.
 
-Its network learned from the detector to mark whatever might be a face, in a fifth of the time.
+Its network learned from the detector to mark whatever might be a face, in a third of the time.
 """
 
 from collections.abc import Sequence

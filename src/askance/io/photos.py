@@ -17,6 +17,7 @@ from askance.limits import MAX_PIXELS, check_limit
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
 _WHITES = (255, 1023, 4095, 16383, 65535)  # cameras write 8 to 16 bits into 16-bit files
+_OTHER_BYTE_ORDER = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B"}  # N: as this processor has it
 _SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101  # in a TIFF page
 
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a 200-megapixel phone's
@@ -35,7 +36,7 @@ def read_photo(path: str | PathLike[str], enough: int | None = None) -> DecodedP
         if factor > 1 and image.format in ("JPEG", "MPO"):
             image.draft(None, (max(width // factor, 1), max(height // factor, 1)))
         shrink = min(width / image.width, height / image.height)
-        upright = _upright(_deep_colour(image, Path(path)) if _has_deep_colour(image) else image)
+        upright = _deep_colour(Path(path)) if _has_deep_colour(image) else _upright(image)
         like_depth = upright.mode.startswith(("I", "F")) and is_like_depth(np.asarray(upright))
         return DecodedPhoto(to_image(upright), shrink=shrink, like_depth=like_depth)
 
@@ -129,16 +130,22 @@ def _has_deep_colour(image: Image.Image) -> bool:
     return image.mode in ("RGB", "RGBA") and any(";16" in a or "65535" in a for a in layouts)
 
 
-def _deep_colour(image: Image.Image, path: Path) -> Image.Image:
-    """The picture in 8 bits, from all 16 as FFmpeg decodes them."""
-    import av
+def _deep_colour(path: Path) -> Image.Image:
+    """The picture in 8 bits, from all 16. Pillow gives the lower 8 if told the other byte order."""
+    halves = []
+    for orders in ({}, _OTHER_BYTE_ORDER):
+        with open_picture(path) as image:
+            image.tile = [_with_byte_order(tile, orders) for tile in image.tile]  # type: ignore[attr-defined]
+            halves.append(_upright_pixels(image).astype(np.uint16))
+    return Image.fromarray(to_rgb(halves[0] << 8 | halves[1]))
 
-    decoder: Any = av.CodecContext.create(str(image.format).lower(), "r")
-    (frame,) = decoder.decode(av.Packet(path.read_bytes()))
-    shallow = Image.fromarray(to_rgb(frame.to_ndarray(format="rgb48le")))
-    orientation = ExifTags.Base.Orientation
-    shallow.getexif()[orientation] = image.getexif().get(orientation, 1)
-    return shallow
+
+def _with_byte_order(tile: Any, orders: dict[str, str]) -> Any:
+    if tile.codec_name == "ppm":  # its own decoder scales the values
+        tile = tile._replace(codec_name="raw", args="RGB;16B")
+    layout, *rest = [tile.args] if isinstance(tile.args, str) else tile.args
+    layout = layout[:-4] + orders.get(layout[-4:], layout[-4:])
+    return tile._replace(args=(layout, *rest) if rest else layout)
 
 
 def is_like_depth(values: np.ndarray) -> bool:

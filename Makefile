@@ -17,7 +17,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) .ci/lowest.py > .venv-lowest/oldest.txt
 	.venv-lowest/bin/pip install -q --no-compile -r .venv-lowest/oldest.txt -e . \
-		hypothesis psutil pytest pytest-xdist
+		hypothesis opencv-python-headless psutil pytest pytest-xdist
 	NUMBA_CACHE_DIR=.venv-lowest/numba .venv-lowest/bin/pytest -q -n 2 $(LOWEST_TESTS)
 
 lint: .venv/installed-dev

@@ -125,7 +125,7 @@ def _choose_streams(path: Path) -> tuple[int | None, int | None]:
         colours = [stream.index for stream in lit if stream.index not in depths]
         if len(colours) > 1:
             packets = (packet for packet in _packets(container) if packet.size)
-            counts = Counter(packet.stream_index for packet in islice(packets, _PROBED_PACKETS))
+            counts = Counter(packet.stream.index for packet in islice(packets, _PROBED_PACKETS))
             colours = [n for n in colours if 4 * counts[n] >= max(counts[k] for k in colours) + 3]
         return next(iter(colours), None if depths else lit[0].index), next(iter(depths), None)
 
@@ -221,7 +221,7 @@ class _Decoder:
 
     def __iter__(self) -> Iterator[tuple[_Track, av.VideoFrame, float]]:
         for packet in self._from_key_frame(self._own_packets()):
-            track = self._tracks[packet.stream_index]
+            track = self._tracks[packet.stream.index]
             try:
                 yield from ((track, frame, time_s) for frame, time_s in track.decode(packet))
                 self._n_damaged += packet.is_corrupt
@@ -246,11 +246,11 @@ class _Decoder:
             if packet.pts is not None or packet.dts is not None:
                 ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
                 end_s = max(end_s, float(ticks * packet.time_base))
-            if packet.stream_index in self._tracks:
+            if packet.stream.index in self._tracks:
                 yield packet
         self._end_s = end_s
 
-    def _from_key_frame(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+    def _from_key_frame(self, packets: Iterator[av.Packet]) -> Iterator[Any]:
         """Skip to the last key frame before the start. Counting packets keeps frames' numbers."""
         track, waiting = next(iter(self._tracks.values())), list[av.Packet]()
         for packet in packets if self._start_s > 0 else ():
@@ -288,7 +288,7 @@ class _Decoder:
         )
 
 
-def _packets(container: InputContainer, index: int = 0) -> Iterator[av.Packet]:
+def _packets(container: InputContainer, index: int = 0) -> Iterator[Any]:
     """The packets of all streams, since the header's duration is that of the longest."""
     try:
         yield from container.demux()

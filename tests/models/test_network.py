@@ -58,6 +58,8 @@ def test_a_mirror_image_keeps_its_expression_and_negates_yaw_and_roll(shipped, f
 def test_batches_do_not_change_the_numbers(shipped, faces):
     alone = np.vstack([shipped.predict_proba([crop]) for crop in faces[0]])
     assert np.array_equal(shipped.predict_proba(faces[0][::-1])[::-1], alone)
+    many = shipped.predict_with_pose([*faces[0]] * 5)
+    assert np.array_equal(many.probabilities, np.tile(alone, (5, 1)))
     assert shipped.predict_proba([]).shape == (0, 7)
 
 

@@ -75,7 +75,25 @@ def to_onnx(net: Net) -> onnx.ModelProto:
     )
     model = onnx.load_from_string(written.getvalue())
     model.graph.output[0].type.tensor_type.shape.dim[1].dim_param = "classes"
+    nodes = [part for node in model.graph.node for part in in_double_precision(node)]
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
     return model
+
+
+def in_double_precision(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    """A sine or root that rounds alike wherever its face is in a batch; any other node as it is.
+
+    The runtime works out the last few of an array's numbers in another way than the rest.
+    """
+    if node.op_type not in ("Sin", "Sqrt", "Exp"):
+        return [node]
+    given, result = f"{node.name}/given", f"{node.name}/result"
+    return [
+        onnx.helper.make_node("Cast", node.input, [given], to=onnx.TensorProto.DOUBLE),
+        onnx.helper.make_node(node.op_type, [given], [result], node.name),
+        onnx.helper.make_node("Cast", [result], node.output, to=onnx.TensorProto.FLOAT),
+    ]
 
 
 def in_8_bits(model: onnx.ModelProto, crops: np.ndarray) -> onnx.ModelProto:

@@ -13,8 +13,10 @@ from askance.io.outputs import replacing
 from askance.labels import ACTION_UNITS, DEFECTS
 from askance.models.files import Arrays, Header
 from askance.runtime import InferenceSession, inference_session
+from askance.workers import batches
 
 CROP_SIZE = 96  # the most detail that a graph uses, if it takes crops of any size
+_BATCH = 16
 _OPTIONAL = {"units": len(ACTION_UNITS), "defects": len(DEFECTS)}  # outputs, and their widths
 # The metadata is written last, and begins with this key after a tag and a length of one byte each.
 _FIRST_KEY = b"\n\x0easkance_format"
@@ -73,8 +75,7 @@ class Graph:
         if not len(batch):
             blank = self.outputs(np.zeros((1, *batch.shape[1:]), np.uint8))
             return {name: output[:0] for name, output in blank.items()}
-        # One at a time: in a batch the runtime rounds differently, which 8-bit layers magnify.
-        parts = [self._session.run(None, {"crops": crop[None]}) for crop in batch]
+        parts = [self._session.run(None, {"crops": part}) for part in batches(batch, _BATCH)]
         columns = (np.concatenate(column, dtype=float) for column in zip(*parts, strict=True))
         outputs = dict(zip(self._names, columns, strict=True))
         odds = np.exp(outputs["logits"] - outputs["logits"].max(axis=1, keepdims=True))

@@ -1,7 +1,6 @@
 """Step 1: gather the real faces, crop them as the detector does, and split them by person."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -56,7 +55,7 @@ def london_photos(folder: Path, detector: FaceDetector) -> Columns:
                     "meant": sample.expression,
                     "split": split,
                     "subject": int(sample.subject),
-                    "portraits": replace(face.square, side=face.square.side * ROOM).cut(rgb, SIDE),
+                    "portraits": face.square.scaled(ROOM).cut(rgb, SIDE),
                     "yaw_deg": sample.pose.yaw_deg,
                 }
             )

@@ -16,8 +16,8 @@ from askance.detection.detector import FaceDetector
 from askance.errors import InputError
 from askance.faces.in_color import ColorPredictor, Sight
 from askance.io.files import read_file
-from askance.io.photos import to_image
-from askance.io.sources import DecodedPhoto, Photo
+from askance.io.photos import decoded
+from askance.io.sources import Photo
 from askance.models.registry import shipped_predictor
 from askance.progress import progress
 from askance.workers import ALONE, Workers, batches
@@ -72,4 +72,4 @@ def _image(sample: Sample) -> Image:
     content = sample.read() if sample.read else read_file(sample.path)
     if not isinstance(content, Photo):
         raise InputError("this method reads photos; `askance render` makes them from scans")
-    return content.image if isinstance(content, DecodedPhoto) else to_image(content.pixels)
+    return decoded(content).image

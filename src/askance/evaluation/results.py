@@ -38,8 +38,9 @@ def summarise(
     protocol, model, scored = experiment.protocol, experiment.model, _Scored(table)
     by_fact = [Breakdown(f"By {name}", "table", (name,)) for name in table.facts]
     breakdowns = [scored.breakdown(wanted) for wanted in (*protocol.breakdowns, *by_fact)]
-    if rivals:
-        both = {f"trained {model.method}": scored} | {n: _Scored(t) for n, t in rivals.items()}
+    others = {name: _Scored(own) for name, own in rivals.items()}
+    if others:
+        both = {f"trained {model.method}": scored} | others
         cells = [cell for name, own in both.items() for cell in own.by_class(name)]
         beside = {"title": "Beside the shipped model", "kind": "table", "cells": cells}
         breakdowns.insert(0, beside | {"by": ["model", "expression"]})
@@ -57,7 +58,7 @@ def summarise(
         "notes": plan.notes,
         "classes": plan.classes,
         "overall": scored.overall(),
-        "shipped": next((_Scored(table).overall() for table in rivals.values()), None),
+        "shipped": next((other.overall() for other in others.values()), None),
         "breakdowns": [breakdown for breakdown in breakdowns if breakdown],
         "published": list(_published(experiment)),
         "patch_weights": _patch_weights(models),

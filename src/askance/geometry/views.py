@@ -59,7 +59,7 @@ class FaceMesh:
         screen = _transform(self.vertices, to_screen, -left / pixel, top / pixel)
         shape = (int((top - bottom) / pixel) + 1, int((right - left) / pixel) + 1)
         depth = rasterise(screen, self.triangles, shape)[0]
-        points = _seen_points(depth, left, top, pixel)
+        points = _seen_points(depth, left, top, pixel).copy()  # lets go of the unused rows
         return FaceCloud(points, self.eyes @ rotation.T, pose, self.subject)
 
     def surface(self) -> FaceCloud:

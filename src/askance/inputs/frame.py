@@ -11,9 +11,9 @@ from askance.errors import InputError
 from askance.geometry.pose import HeadPose
 from askance.io.depth import read_depth, to_metres
 from askance.io.files import INPUTS_OF
-from askance.io.photos import read_photo, to_image
+from askance.io.photos import decoded, read_photo
 from askance.io.scans import read_scan
-from askance.io.sources import DecodedPhoto, DepthFrame, Photo, Scan
+from askance.io.sources import DepthFrame, Photo, Scan
 from askance.options import Options
 
 IN_MEMORY = "<memory>"
@@ -108,4 +108,4 @@ class Frame:
         if is_file:
             is_alone = self.sequence is None and self.depth is None and not in_full
             return read_photo(given, _ENOUGH_PIXELS if is_alone else None)
-        return given if isinstance(given, DecodedPhoto) else DecodedPhoto(to_image(given.pixels))
+        return decoded(given)

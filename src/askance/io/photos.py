@@ -112,6 +112,11 @@ def to_image(picture: Any) -> Image.Image:
     return Image.fromarray(to_rgb(picture))
 
 
+def decoded(photo: Photo) -> DecodedPhoto:
+    """The photo as the models take it. One from a file is so already."""
+    return photo if isinstance(photo, DecodedPhoto) else DecodedPhoto(to_image(photo.pixels))
+
+
 @cache
 def _heif_format() -> str:
     import pillow_heif

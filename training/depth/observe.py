@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from gnm import CarriedMovements, Gnm
 from joblib import Parallel, delayed
-from varied_heads import VariedHeads
+from varied_heads import MARKED, PLAIN, USUAL, VariedHeads
 from varied_sensors import observe
 
 from askance.datasets.action_units import unit_matrix
@@ -20,27 +20,26 @@ from askance.labels import EXPRESSIONS
 from askance.models.files import read_arrays
 from askance.progress import progress
 
-BATCH = [*EXPRESSIONS * 4, "neutral", "neutral", "neutral", "none", "none"]
+BATCH = [*EXPRESSIONS * 8, *["neutral"] * 5, *["none"] * 3]
+FAMILIES = (PLAIN, USUAL, MARKED, PLAIN, USUAL)  # batches take turns
 VIEWS_A_HEAD = 2
 
 
 def write_batch(heads: VariedHeads, reference: np.ndarray, seed: int, path: Path) -> None:
     """Inputs, labels, action units and blendshape weights of new people, each seen twice."""
     rng = np.random.default_rng([2, seed])
-    meshes, motions = heads.batch(BATCH, rng, marked=seed % 3 == 2)
+    meshes, motions = heads.batch(BATCH, FAMILIES[seed % len(FAMILIES)], rng)
     clouds = (observe(mesh, rng) for mesh in meshes for _ in range(VIEWS_A_HEAD))
     images = [slope_image(cylinder_map(aligned(cloud, reference))) for cloud in clouds]
+    labels = [(*EXPRESSIONS, "none").index(label) for label in BATCH]
+    motions = np.float32(motions).repeat(VIEWS_A_HEAD, axis=0)
     with replacing(path) as unfinished:
         np.savez(
             unfinished,
             images=np.array(images, np.float16),
-            labels=np.repeat(
-                [(*EXPRESSIONS, "none").index(label) for label in BATCH], VIEWS_A_HEAD
-            ),
-            units=np.repeat(
-                np.float32(motions @ unit_matrix(heads.model.names)).clip(0, 1), VIEWS_A_HEAD, 0
-            ),
-            motions=np.repeat(motions, VIEWS_A_HEAD, axis=0).astype(np.float32),
+            labels=np.repeat(labels, VIEWS_A_HEAD),
+            units=np.float32(motions @ unit_matrix(heads.names)).clip(0, 1),
+            motions=motions,
         )
 
 
@@ -66,8 +65,8 @@ if __name__ == "__main__":
     parser.add_argument("face_model", type=Path, help="ICT-FaceKit as an .npz")
     parser.add_argument("gnm", type=Path, help="the GNM head as an .npz")
     parser.add_argument("released", type=Path, help="depth.safetensors of askance 0.2.0")
-    parser.add_argument("work", type=Path, help="a folder for 1.1 MB a batch; a run resumes in it")
-    parser.add_argument("--batches", type=int, default=1000)
+    parser.add_argument("work", type=Path, help="a folder for 2.1 MB a batch; a run resumes in it")
+    parser.add_argument("--batches", type=int, default=2800)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")

@@ -1,12 +1,12 @@
 """Heads that vary more than ICT-FaceKit does, in the ways that real scans and other rigs do."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from gnm import CLASSES, SKIN_END, SOCKETS_END, CarriedMovements
-from scipy import sparse
+from coarse_head import EYES, MOUTH, SKIN, TEETH, CoarseHead
+from gnm import CLASSES, CarriedMovements
 from scipy.spatial import KDTree
 
 from askance.datasets.action_units import draw_expression, draw_habits, draw_speech, draw_units
@@ -15,12 +15,7 @@ from askance.geometry.face_cloud import head_frame
 from askance.geometry.pose import HeadPose
 from askance.geometry.views import FaceMesh
 
-# ICT-FaceKit's vertex ranges.
-MOUTH_END, TEETH_END = 13_294, 21_451
-# Triangles from lip to lip: scanners and plain rigs close an open mouth this way.
-INNER_LIPS = np.array([5702, 5711, 5533, 6216, 6207, 6470, 5517, 5966])
-MOUTH_BRIDGE = INNER_LIPS[[[0, 1, 7], [1, 6, 7], [1, 2, 6], [2, 3, 6], [3, 5, 6], [3, 4, 5]]]
-SMOOTHING_STEPS = (0, 3, 12, 35)
+SMOOTHING_STEPS = (0, 2, 8, 22)
 # Reach and size, in mm, of the random bulges that reshape a face, and how many there are of each.
 BULGES = ((35, 1.3, 12), (18, 0.6, 36), (9, 0.3, 90))
 FINE_BULGES = 48  # where the smallest start
@@ -52,62 +47,114 @@ MARKED_STYLES = {
     ],
     "anger": [{"browDown": (1, 1.7), "mouthFrown": (0, 0.7), "browOuterUp": (0, 0.5)}],
 }  # fmt: skip
-# Shares of the faces that GNM's sampler moves, of the others in GNM's style, and of talking ones.
-SAMPLED_SHARE, REAL_STYLE_SHARE, TALKING_SHARE = 0.35, 0.45, 0.25
+TALKING_SHARE = 0.25  # of resting faces
+RIGID = ("jaw", "eye", "mouthClose")  # blendshapes that every rig moves much alike
+AXIS_SPREADS = (0.22, 0.12, 0.3)  # of the log of how far a rig's blendshape moves along x, y and z
 EYEBROW = [(10, 12), (22, 17), (38, 20), (54, 13)]  # x and y in mm
 LAUGH_LINE = [(21, -27), (30, -43), (37, -60), (37, -78)]
+
+
+class Family(NamedTuple):
+    """Heads of one kind. The smoother their faces, the less they need to move to show something."""
+
+    features: float  # how far people differ
+    lines: float  # how deep their lines are
+    least_gain: float  # how little they may move
+    sampled_share: float  # of the faces that GNM's sampler moves
+    styles: tuple[float, ...]  # how much of ICT-FaceKit's, GNM's, local and sliding movements
+    flattening: int = 0  # the most steps of smoothing that a resting face gets
+
+
+PLAIN = Family(0.95, 0.15, 0.6, 0.08, (0.3, 0.2, 1.0, 0.7), flattening=12)
+USUAL = Family(1.0, 1.0, 0.85, 0.3, (0.8, 0.6, 0.3, 0.3))
+MARKED = Family(1.3, 1.7, 1.0, 0.35, (1.0, 0.7, 0.1, 0.1))  # also in some less usual styles
 
 
 class VariedHeads:
     """Draws heads in batches: one matrix product then serves a whole batch."""
 
     def __init__(self, model: FaceModel, real: CarriedMovements, rng: np.random.Generator) -> None:
-        self.model, self.real = model, real
-        self.centred = model.mean - model.eyes(model.mean).mean(axis=0)
+        self.names, self.real, self.head = model.names, real, CoarseHead(model)
+        self.centred, self.is_skin = self.head.centred, self.head.parts == SKIN
+        self.identity, self.basis = self.head.of(model.identity), self.head.of(real.basis)
+        self.blendshapes, self.real_shape = (
+            self.head.of(model.blendshapes),
+            self.head.of(real.shape),
+        )
         self.bumps, self.bump_sizes = self._bumps(rng)
         self.brows = np.array(
-            [self._ridge(EYEBROW, (0, up), width) for up in (-5, 0, 5) for width in (4, 8)]
+            [self.ridge(EYEBROW, (0, up), width) for up in (-5, 0, 5) for width in (4, 8)]
         )
         self.folds = np.array([self._fold(out) for out in (-2, 2, 6)])
-        self._is_upper = np.array([name.startswith(("brow", "eye")) for name in model.names])
-        self.smoother = self._smoother()
+        self._is_upper = np.char.startswith(self.names, "brow") | np.char.startswith(
+            self.names, "eye"
+        )
+        stems, self._stems = np.unique([n.split("_")[0] for n in self.names], return_inverse=True)
+        self._anatomy = np.array([ANATOMY[stem] for stem in stems])
+        self._styles = np.ascontiguousarray(np.vstack(self._restyled()).transpose(2, 0, 1))
 
     def batch(
-        self, labels: list[str], rng: np.random.Generator, marked: bool = False
+        self, labels: list[str], family: Family, rng: np.random.Generator
     ) -> tuple[list[FaceMesh], np.ndarray]:
         """One new person for each label, and the blendshape weights of their expressions.
 
-        The label `none` gets action units that make no expression. `marked` people have
-        stronger features and deeper lines, and some less usual styles.
+        The label `none` gets action units that make no expression.
         """
-        count, model = len(labels), self.model
-        identity = rng.normal(size=(count, len(model.identity))) * rng.uniform(
-            0.6, 1.15, (count, 1)
-        )
-        anatomy = np.array(
-            [self._by_stem(lambda stem: rng.normal(0, ANATOMY[stem])) for _ in labels]
-        )
-        motion = np.array([self._motion(label, rng, marked) for label in labels])
-        real_style = (rng.random((count, 1)) < REAL_STYLE_SHARE) * rng.uniform(0.5, 1, (count, 1))
-        sampled, nearest = np.zeros((count, len(self.real.basis))), np.zeros_like(motion)
+        count = len(labels)
+        motion = np.array([self._motion(label, rng, family == MARKED) for label in labels])
+        motion *= rng.lognormal(0, 0.15, (count, len(self._anatomy)))[:, self._stems]
+        sampled, nearest = np.zeros((count, len(self.basis))), np.zeros_like(motion)
         for row, label in enumerate(labels):
-            if label in CLASSES and rng.random() < SAMPLED_SHARE:
+            if label in CLASSES and rng.random() < family.sampled_share:
                 sampled[row], nearest[row] = self.real.draw(label, rng)
                 # GNM's lowered lip corners come without sad brows.
                 motion[row] *= self._is_upper if label == "sadness" else rng.uniform(0, 0.25)
-        anatomy *= 1 + 0.3 * marked
-        heads = model.mean + _mix(identity, model.identity) + _mix(anatomy, model.blendshapes)
-        heads += _mix(rng.uniform(-1, 1.1, (count, 1)).clip(0), self.real.shape[None])
-        heads += self._bulges(count, rng) * rng.uniform(0.3, 0.9, (count, 1, 1)).astype("f4")
         # Other faces move the same muscles by other amounts, and bunch their skin in other places.
-        moved = _mix(motion * (1 - real_style), model.blendshapes) + _mix(sampled, self.real.basis)
-        moved += _mix(motion * real_style, self.real.blendshapes)
-        motion = motion + nearest
+        moved = self._moved(motion, family, rng) + _mix(sampled, self.basis)
         reach = np.sqrt(np.einsum("hnk,hnk->hn", moved, moved))[..., None]
-        heads += moved * (1 + 0.13 * self._bulges(count, rng))
+        heads = self._people(count, family, rng) + moved * (1 + 0.13 * self._bulges(count, rng))
         heads += 0.35 * np.minimum(reach, 6) * self._bulges(count, rng, FINE_BULGES) * SIDEWAYS
-        heads[..., 2] += self._relief(motion, rng) * (1 + 0.7 * marked)
-        return [self._as_scanned(head, rng) for head in heads], motion
+        heads[..., 2] += family.lines * self._relief(motion + nearest, rng)
+        return [self._as_scanned(head, rng) for head in heads], motion + nearest
+
+    def _people(self, count: int, family: Family, rng: np.random.Generator) -> np.ndarray:
+        """Resting heads."""
+        identity = rng.normal(size=(count, len(self.identity))) * rng.uniform(0.5, 1.15, (count, 1))
+        anatomy = family.features * rng.normal(0, self._anatomy, (count, len(self._anatomy)))
+        heads = self.centred + _mix(identity, self.identity)
+        heads += _mix(anatomy[:, self._stems], self.blendshapes)
+        heads += _mix(rng.uniform(-1, 1.1, (count, 1)).clip(0), self.real_shape[None])
+        heads += self._bulges(count, rng) * rng.uniform(0.3, 0.9, (count, 1, 1)).astype("f4")
+        if family.flattening:  # in depth alone, so that lips and lids still meet
+            flat = self.head.smoothed(heads[..., 2].T.copy(), family.flattening).T
+            heads[..., 2] += np.float32(rng.uniform(0, 1, (count, 1))) * (flat - heads[..., 2])
+        return heads
+
+    def _restyled(self) -> list[np.ndarray]:
+        """The blendshapes in each of a family's `styles`.
+
+        Hand-made rigs move the skin only near the muscle, or slide it with no bulge or fold.
+        """
+        own = self.blendshapes
+        reach = np.linalg.norm(own, axis=2, keepdims=True)
+        peaks = reach[:, self.is_skin].max(axis=1, keepdims=True) + 1e-6
+        local = own * (1.25 * reach / peaks).clip(max=1) ** 1.3
+        sliding = np.array([self.head.smoothed(shape, 40) for shape in (own + local) * 0.6])
+        is_rigid = np.array([name.startswith(RIGID) for name in self.names])[:, None, None]
+        others = (np.where(is_rigid, own, shapes) for shapes in (local, sliding))
+        return [own, self.head.of(self.real.blendshapes), *others]
+
+    def _moved(self, motion: np.ndarray, family: Family, rng: np.random.Generator) -> np.ndarray:
+        """Each head's movement on a rig of its own, which mixes the styles shape by shape."""
+        count, n_stems = len(motion), len(self._anatomy)
+        leanings = rng.dirichlet(family.styles, count)
+        shares = rng.gamma(2.5 * leanings[..., None] + 0.03, size=(*leanings.shape, n_stems)) + 1e-9
+        shares /= shares.sum(axis=1, keepdims=True)
+        shares *= rng.uniform(family.least_gain, 1, (count, 1, n_stems))
+        gains = rng.lognormal(0, AXIS_SPREADS, (n_stems, 1, count, 3)).T
+        weights = (gains * shares)[..., self._stems] * motion[:, None]
+        moved = np.float32(weights.reshape(3, count, -1)) @ self._styles
+        return np.ascontiguousarray(moved.transpose(1, 2, 0))
 
     def _motion(self, label: str, rng: np.random.Generator, marked: bool) -> list[float]:
         strength = rng.uniform(0.6, 1.15)
@@ -119,45 +166,34 @@ class VariedHeads:
             style = MARKED_STYLES[label][rng.integers(len(MARKED_STYLES[label]))]
             for stem, span in style.items():
                 weights |= dict.fromkeys([stem, f"{stem}_L", f"{stem}_R"], rng.uniform(*span))
-        gains = self._by_stem(lambda stem: rng.lognormal(0, 0.22))  # rigs differ, shape by shape
-        return [
-            weights.get(name, 0) * gain for name, gain in zip(self.model.names, gains, strict=True)
-        ]
-
-    def _by_stem(self, draw: Callable[[str], float]) -> list[float]:
-        """A number for each blendshape, alike on both sides of the face."""
-        stems = [name.split("_")[0] for name in self.model.names]
-        drawn = {stem: draw(stem) for stem in sorted(set(stems))}
-        return [drawn[stem] for stem in stems]
+        return [weights.get(name, 0.0) for name in self.names]
 
     def _relief(self, motion: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """What the model lacks: eyebrow hair, heavy brows, and laugh lines that deepen in use."""
-        count, names = len(motion), self.model.names
+        count, names = len(motion), self.names
         brows = rng.dirichlet([0.3] * len(self.brows), count) * rng.exponential(1.2, (count, 1))
         pull = motion[:, [names.index(f"{name}_L") for name in ("mouthSmile", "mouthUpperUp")]]
         depth = rng.exponential(0.6, count) + rng.exponential(1.3, count) * pull.max(axis=1)
         folds = rng.dirichlet([0.3] * len(self.folds), count) * depth[:, None]
         return _mix(brows.clip(0, 4), self.brows) + _mix(folds.clip(0, 5), self.folds)
 
-    def _ridge(
+    def ridge(
         self, path: list[tuple[int, int]], shift: tuple[int, int], width: float
     ) -> np.ndarray:
         """1 along a path on each side of the face, falling off over `width` mm."""
         line = np.concatenate([np.linspace(a, b, 20) for a, b in pairwise(path)]) + shift
         x, y, z = self.centred.T
         distances = KDTree(line).query(np.column_stack([abs(x), y]))[0]
-        return (
-            np.exp(-0.5 * (distances / width) ** 2) * (z > -30) * (np.arange(len(x)) < SKIN_END)
-        ).astype(np.float32)
-
-    def _fold(self, out: int) -> np.ndarray:
-        return 0.7 * self._ridge(LAUGH_LINE, (out + 7, 3), 5) - self._ridge(
-            LAUGH_LINE, (out, 0), 2.5
+        return (np.exp(-0.5 * (distances / width) ** 2) * (z > -30) * self.is_skin).astype(
+            np.float32
         )
 
+    def _fold(self, out: int) -> np.ndarray:
+        return 0.7 * self.ridge(LAUGH_LINE, (out + 7, 3), 5) - self.ridge(LAUGH_LINE, (out, 0), 2.5)
+
     def _bumps(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        x, y, z = self.centred[:SKIN_END].T
-        front = self.centred[:SKIN_END][(z > -40) & (y > -110) & (y < 45) & (x >= 0)]
+        x, y, z = self.centred.T
+        front = self.centred[self.is_skin & (z > -40) & (y > -110) & (y < 45) & (x >= 0)]
         folded = self.centred * np.where(self.centred[:, :1] < 0, [-1, 1, 1], 1)
         bumps, sizes = [], []
         for reach, size, count in BULGES:
@@ -173,32 +209,27 @@ class VariedHeads:
         fields[:, 0] *= np.tanh(self.centred[:, 0] / 15)
         return fields.transpose(0, 2, 1)
 
-    def _smoother(self) -> sparse.csr_array:
-        edges = self.model.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-        links = sparse.coo_array((np.ones(len(edges), np.float32), tuple(edges.T))).tocsr()
-        links = (links + links.T)[:SOCKETS_END, :SOCKETS_END]
-        return sparse.diags_array(1 / links.sum(axis=1)) @ links
-
     def _as_scanned(self, head: np.ndarray, rng: np.random.Generator) -> FaceMesh:
-        origin, axes = head_frame(self.model.eyes(head), HeadPose())
-        eyes = (self.model.eyes(head) - origin) @ axes
-        for _ in range(rng.choice(SMOOTHING_STEPS, p=[0.45, 0.25, 0.2, 0.1])):
-            head[:SOCKETS_END] = self.smoother @ head[:SOCKETS_END]
-        kept = np.ones(len(head), bool)
-        mouth = rng.choice(["whole", "hole", "bridged"], p=[0.45, 0.25, 0.3])
-        kept[SKIN_END:MOUTH_END] = kept[SOCKETS_END:TEETH_END] = mouth == "whole"
-        kept[TEETH_END:] = rng.random() > 0.15
+        eyes = head[self.head.eye_corners].mean(axis=1)
+        origin, axes = head_frame(eyes, HeadPose())
+        head = self.head.smoothed(head, rng.choice(SMOOTHING_STEPS, p=[0.45, 0.25, 0.2, 0.1]))
+        mouth, parts = (
+            rng.choice(["whole", "hole", "bridged"], p=[0.45, 0.25, 0.3]),
+            self.head.parts,
+        )
+        kept = (mouth == "whole") | ((parts != MOUTH) & (parts != TEETH))
+        kept[parts == EYES] = rng.random() > 0.15
         if rng.random() < 0.3:  # cropped to the face
             reach = np.array([rng.uniform(58, 85), rng.uniform(78, 110), 200])
             kept &= (np.linalg.norm((self.centred - [0, -30, 0]) / reach, axis=1) < 1) & (
                 self.centred[:, 2] > -75
             )
-        triangles = self.model.triangles
+        triangles = self.head.triangles
         triangles = triangles[kept[triangles[:, 0]] & kept[triangles[:, 1]]]
         if mouth == "bridged":
-            triangles = np.vstack([triangles, MOUTH_BRIDGE])
-        vertices = (head - origin) @ axes.astype(np.float32)
-        return FaceMesh(vertices, triangles.astype(np.int32), eyes)
+            triangles = np.vstack([triangles, self.head.mouth_bridge])
+        vertices = np.float32(head - origin) @ np.float32(axes)
+        return FaceMesh(vertices, np.int32(triangles), (eyes - origin) @ axes)
 
 
 def _mix(weights: np.ndarray, shapes: np.ndarray) -> np.ndarray:

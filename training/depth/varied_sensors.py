@@ -18,8 +18,8 @@ EYE_DISTANCE = 0.063  # metres
 def observe(head: FaceMesh, rng: np.random.Generator) -> FaceCloud:
     """A whole scan, a clean view or a noisy depth frame, with imprecise eyes and pose."""
     kind = rng.choice(["scan", "view", "frame"], p=[0.25, 0.1, 0.65])
-    spread = rng.choice([0.4, 1, 1])
-    pose = HeadPose(spread * rng.uniform(-95, 95), spread * np.clip(rng.normal(0, 32), -65, 65))
+    yaw = rng.choice([0.3, 0.75, 1]) * rng.uniform(-95, 95)
+    pose = HeadPose(yaw, np.clip(rng.normal(0, rng.choice([10, 15, 32])), -65, 65))
     if kind == "frame":
         return _depth_frame(head, pose, rng)
     cloud = head.surface() if kind == "scan" else head.view(pose)
@@ -49,7 +49,7 @@ def _depth_frame(head: FaceMesh, pose: HeadPose, rng: np.random.Generator) -> Fa
     depth = gaussian_filter(depth * seen, blur) / (gaussian_filter(seen.astype("f4"), blur) + 1e-9)
     white, blotchy = rng.standard_normal((2, *depth.shape), np.float32)
     blotchy = gaussian_filter(blotchy, rng.uniform(0.0015, 0.005) / pixel)
-    level = rng.random()
+    level = rng.random() ** 1.5
     depth += 0.002 * level * rng.random() * white + 0.0011 * level * blotchy / blotchy.std()
     step = rng.choice([0.0002, 0.001, 0.001, 0.003])
     depth = ((depth / step).round() * step * seen).astype(np.float32)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from avatars import draw_avatar
 from donors import Donor, everyday_donor, make_donor, sharpen_matte, snapped
 from gnm import CLASSES, CarriedMovements, Gnm
 from head_model import HeadModel
@@ -11,8 +12,9 @@ from label import NEUTRAL, evening_weights
 from lifting import Lift, lift
 from real_faces import RealFaces, columns_of
 from scenes import Picture, Pose, Studio
+from varied_heads import PLAIN, USUAL, VariedHeads
 
-from askance.datasets.action_units import draw_speech, draw_units
+from askance.datasets.action_units import draw_speech, draw_units, unit_matrix
 from askance.datasets.face_model import read_face_model
 from askance.labels import EXPRESSIONS, UNIT_NUMBERS
 
@@ -54,9 +56,9 @@ class Casting:
         frontal = abs(self.yaws) < 25
         resting = [self._lift(face) for face in np.flatnonzero(is_resting & frontal)[:400]]
         self.studio = Studio(self.model, resting, self.rng)
-        self.real = CarriedMovements(
-            Gnm(gnm), read_face_model(face_model), self.model.marked, self.rng
-        )
+        ict = read_face_model(face_model)
+        self.real = CarriedMovements(Gnm(gnm), ict, self.model.marked, self.rng)
+        self.heads = VariedHeads(ict, self.real, np.random.default_rng(0))
 
         placed = (faces.split == split) & (abs(self.yaws) < 65) & (self.targets.max(axis=1) > 0.45)
         placed &= faces.emphasis > 0
@@ -107,6 +109,21 @@ class Casting:
             self._dressed(self._lifted(face) if kind == "lifted" else draw[kind]())
             for kind, face in zip(kinds, faces, strict=True)
         ]
+
+    def avatars(self, count: int) -> list[Scene]:
+        """Computer-drawn heads, half of them on plain rigs."""
+        rng, scenes = self.rng, []
+        to_units = unit_matrix(self.heads.names)
+        for family in PLAIN, USUAL:
+            labels = rng.integers(len(EXPRESSIONS), size=count // 2)
+            meshes, motions = self.heads.batch([EXPRESSIONS[k] for k in labels], family, rng)
+            for label, mesh, units in zip(labels, meshes, motions @ to_units, strict=True):
+                pose = rng.uniform(0, rng.choice([60, 95])), rng.normal(0, 15)
+                picture = draw_avatar(self.heads, mesh, pose, self.studio)
+                scenes.append(
+                    Scene("avatar", picture, _posed_target(label), units.clip(0, 1), pose)
+                )
+        return scenes
 
     def as_it_is(self, face: int, yaw: float) -> Scene:
         """One face, drawn with no knowledge of its label."""

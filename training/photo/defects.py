@@ -26,7 +26,7 @@ def covered(
 ) -> np.ndarray:
     """A face behind a mask, a hand, or something that looks like the picture `thing`."""
     pattern = (thing - thing.mean()) * rng.random() ** 3
-    kind = rng.choice([_mask, _hand, _object, _half], p=[0.3, 0.32, 0.14, 0.24])
+    kind = rng.choice([_mask, _hand, _object, _half], p=[0.26, 0.3, 0.12, 0.32])
     where, shades = kind(crop, place, rng)
     where = cv2.GaussianBlur(np.float32(where), (0, 0), rng.uniform(0.4, 1.0))
     shadow = np.roll(cv2.GaussianBlur(where, (0, 0), 2.5), rng.integers(-1, 3), 0)
@@ -106,8 +106,10 @@ def _object(crop: np.ndarray, place: np.ndarray, rng: np.random.Generator) -> tu
 
 
 def _half(crop: np.ndarray, place: np.ndarray, rng: np.random.Generator) -> tuple:
-    """All on one side of a line through the features."""
+    """All on one side of a line through the features, or through a turned face's cheek."""
     angle = np.radians(90 * rng.integers(4) + rng.normal(0, 8))
-    x, y = CROP_SIZE * (1 + place[3:5]) / 2
-    where = (X - x) * np.cos(angle) + (Y - y) * np.sin(angle) > rng.uniform(-10, 6)
+    x, y = CROP_SIZE * (1 + place[3:5] * (rng.uniform(-0.1, 1.3), 1)) / 2
+    where = (X - x) * np.cos(angle) + (Y - y) * np.sin(angle) > rng.uniform(-8, 7)
+    if rng.random() < 0.4:  # a board or a censor's bar ends somewhere
+        where &= (abs(X - x) < rng.uniform(30, 60)) & (abs(Y - y) < rng.uniform(35, 60))
     return where, rng.uniform(0, 255) + 50 * rng.random() ** 3 * _blotches(rng, 8)

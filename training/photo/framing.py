@@ -61,6 +61,11 @@ def mixed_views(casting: Casting, yunet: Path, seed: int) -> list[Row]:
     return [frame(casting, yunet, scene) for scene in casting.mixed(BATCH)]
 
 
+def avatar_views(casting: Casting, yunet: Path, seed: int) -> list[Row]:
+    casting.reseed(casting.varied, seed, 1)
+    return [frame(casting, yunet, scene) for scene in casting.avatars(BATCH)]
+
+
 def turned_views(casting: Casting, yunet: Path, faces: np.ndarray) -> list[Row]:
     """The faces as they are, at 60° to 90°."""
     casting.reseed(60, 90, faces[0])

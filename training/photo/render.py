@@ -7,7 +7,8 @@ Each file holds `crops` (n, 96, 96), `targets` (n, 7), `units` (n, 18), `places`
 - acted: a person's head moved by an expression's action units, mostly with FER+ faces' folds;
 - moved: a person's head moved by any action units;
 - plain: an untextured head moved by an expression's action units;
-- real: a London photo before another backdrop.
+- real: a London photo before another backdrop;
+- avatar, in avatars_SPLIT.npz: a computer-drawn head of a random rig.
 
 A place is yaw, pitch and roll in degrees, then the features' middle (right and down from the
 crop's, in half sides) and the log of their size. It is NaN where unknown. places.npy holds those
@@ -22,13 +23,15 @@ from pathlib import Path
 
 import numpy as np
 from casting import Casting
-from framing import BATCH, features_in, mixed_views, turned_views
+from framing import BATCH, avatar_views, features_in, mixed_views, turned_views
 from prepare import as_columns
 
 from askance.detection.square import Square
 from askance.io.outputs import replacing
 from askance.progress import progress
 from askance.workers import Workers
+
+AVATARS = 0.16  # for each other view
 
 
 def write(path: Path, draw: partial, batches: Sequence) -> None:
@@ -58,6 +61,8 @@ def main() -> None:
         casting = Casting(args.face_model, args.gnm, args.work, split)
         draw = partial(mixed_views, casting, args.yunet)
         write(args.work / f"views_{split}.npz", draw, range(count // BATCH))
+        draw = partial(avatar_views, casting, args.yunet)
+        write(args.work / f"avatars_{split}.npz", draw, range(round(AVATARS * count / BATCH)))
 
     real, sides = casting.faces, map(len, casting.faces.pictures)
     wholes = (Square(side / 2, side / 2, side) for side in sides)

@@ -127,7 +127,7 @@ class Studio:
         shade = ambient + (1 - ambient) * self._lamp(nearness, 0.3)
         backdrop = self.rng.choice([0, 255, self.rng.uniform(0, 255)])
         grey = np.where(owner < 0, backdrop, shade * self.rng.uniform(160, 255))
-        return Picture(_develop([grey] * 3), screen[self.model.marked])
+        return Picture(develop([grey] * 3), screen[self.model.marked])
 
     def with_glasses(self, picture: Picture, pose: Pose) -> Picture:
         """Rims, a bridge and arms, drawn wherever the head does not hide them."""
@@ -183,7 +183,7 @@ class Studio:
         behind = self.backdrop()
         behind += donor.around * (np.exp(donor.skin) - 12 - behind)
         grey = np.exp(skin) - 12
-        rgb = _develop([np.where(seen, grey * c, behind) for c in TINT])
+        rgb = develop([np.where(seen, grey * c, behind) for c in TINT])
         return Picture(rgb, stack.landmarks, stack.nearness)
 
     def _lamp(self, nearness: np.ndarray, spread: float) -> np.ndarray:
@@ -207,7 +207,7 @@ class _Layers:
     more: Sequence[np.ndarray]
 
 
-def _develop(channels: list[np.ndarray]) -> np.ndarray:
+def develop(channels: list[np.ndarray]) -> np.ndarray:
     """Soften the rasteriser's hard edges as a lens would."""
     rgb = cv2.merge([channel.clip(0, 255).astype(np.uint8) for channel in channels])
     return cv2.GaussianBlur(rgb, (3, 3), 0.6)

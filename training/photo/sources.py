@@ -40,9 +40,10 @@ def load_sources(work: Path, split: str) -> dict[str, Source]:
     known = sets["fairface"]["places"] = places[len(faces["split"]) :]
     known[np.arange(len(known)) % 4 > 0] = np.nan
     sources = {name: _rows(each, each["split"] == split) for name, each in sets.items()}
-    views = columns_of(work, f"views_{split}")
-    kinds = np.unique(views["kind"]).tolist()
-    return sources | {kind: _rows(views, views["kind"] == kind) for kind in kinds}
+    for views in (columns_of(work, f"{name}_{split}") for name in ("views", "avatars")):
+        kinds = np.unique(views["kind"]).tolist()
+        sources |= {kind: _rows(views, views["kind"] == kind) for kind in kinds}
+    return sources
 
 
 def _rows(columns: Source, rows: np.ndarray) -> Source:

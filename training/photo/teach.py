@@ -18,6 +18,7 @@ from sklearn.decomposition import PCA
 from sources import Source
 from teacher import Teacher
 
+TAUGHT = ("ferplus", "lifted", "acted", "fairface", "pointing")
 MOST_FACES = 27_000  # of a source: all the real ones, and part of the renderings
 
 
@@ -37,7 +38,7 @@ def main() -> None:
     work = (args := parser.parse_args()).work
     teacher = trained(Teacher(), work / "teacher.pt")
     sources = with_places(work, "train", trained(PoseNetwork(), work / "pose.pt"))
-    del sources["faceless"], sources["moved"], sources["plain"]
+    sources = {name: sources[name] for name in TAUGHT}
     features = {
         name: features_of(teacher, source, np.arange(len(source["crops"]))[:MOST_FACES])
         for name, source in sources.items()

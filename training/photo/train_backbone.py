@@ -8,6 +8,7 @@ from lessons import close_ups, expression_loss, report, with_places
 from pose_network import PoseNetwork
 from released import take_up
 from sources import COVERED, Batches, known_loss
+from teach import TAUGHT
 from torch import Tensor
 from torch.nn import functional
 
@@ -17,6 +18,8 @@ BATCH = {
     "ferplus": 66, "lifted": 90, "acted": 32, "moved": 8, "plain": 2, "real": 5,
     "fairface": 42, "pointing": 9, "faceless": 2,
 }  # fmt: skip
+SECOND_BATCH = BATCH | {"ferplus": 58, "lifted": 88, "avatar": 15, "fairface": 39, "pointing": 7}
+RATE, SECOND_RATE = 5.5e-4, 4.5e-4
 EVERYDAY_ALLOWANCE = 0.4
 EARLY_LAYERS_SETTLE = 0.12  # of the run
 TEMPERATURE, LOGITS_IMPORTANCE, FEATURES_IMPORTANCE = 2.0, 1.0, 0.8
@@ -45,17 +48,22 @@ def loss_of(backbone: Backbone, batches: Batches) -> Tensor:
 
 
 def main() -> None:
-    args, steps = start(__doc__, 1_000_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
+    args, steps = start(
+        __doc__, 1_000_000, sum(BATCH.values()), rounds=True, released="photo.onnx of 0.2.0"
+    )
     pose, backbone = trained(PoseNetwork(), args.work / "pose.pt"), Backbone()
     sources, validation = (with_places(args.work, split, pose) for split in ("train", "validation"))
-    for name in BATCH.keys() - {"faceless", "moved", "plain"}:
+    for name in TAUGHT:
         taught = np.load(args.work / f"{name}_taught.npy")
         sources[name]["taught"][: len(taught)] = taught
-    batches = Batches(sources, BATCH, EVERYDAY_ALLOWANCE)
-    typical = torch.cat([close_ups(batches.draw(0, 0)) for _ in range(3)])
-    take_up(backbone, args.released, "reader", lambda: backbone(typical))
-    for parameter in backbone.expression.parameters():  # a model file keeps its classes sorted
-        parameter.data = parameter.data[np.argsort(np.argsort(EXPRESSIONS))]
+    batches = Batches(sources, SECOND_BATCH if args.after else BATCH, EVERYDAY_ALLOWANCE)
+    if args.after:
+        trained(backbone, args.after).train()
+    else:
+        typical = torch.cat([close_ups(batches.draw(0, 0)) for _ in range(3)])
+        take_up(backbone, args.released, "reader", lambda: backbone(typical))
+        for parameter in backbone.expression.parameters():  # a model file keeps its classes sorted
+            parameter.data = parameter.data[np.argsort(np.argsort(EXPRESSIONS))]
 
     def loss_at(share: float) -> Tensor:
         if share > EARLY_LAYERS_SETTLE:
@@ -68,7 +76,7 @@ def main() -> None:
         lambda: report(backbone, validation, N_REPORTED),
         args.work / "backbone.pt",
         steps,
-        rate=5.5e-4,
+        rate=SECOND_RATE if args.after else RATE,
         decay=0.1,
     )
 

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from augment import chance, expose, reframe
-from descent import descend, start
+from descent import descend, start, trained
 from pose_network import N_PLACE, UNITS, PoseNetwork, as_outputs
 from released import take_up
 from sources import BLURRED, Batches, Source, estimate_places, known_loss, load_sources
@@ -17,6 +17,7 @@ BATCH = {
 }  # fmt: skip
 IMPORTANCE = (1.0, 1.0, 1.0, 2.0, 0.7, 0.7, 0.5)
 DEFECTS_IMPORTANCE = 1.5
+RATE, SECOND_RATE = 1.2e-3, 8e-4
 
 
 def loss_of(network: PoseNetwork, batches: Batches) -> Tensor:
@@ -47,11 +48,16 @@ def report(network: PoseNetwork, sources: dict[str, Source]) -> str:
 
 
 def main() -> None:
-    args, steps = start(__doc__, 800_000, sum(BATCH.values()), released="photo.onnx of 0.2.0")
+    args, steps = start(
+        __doc__, 800_000, sum(BATCH.values()), rounds=True, released="photo.onnx of 0.2.0"
+    )
     network, sources = PoseNetwork(), load_sources(args.work, "train")
-    typical = np.vstack([sources[name]["crops"][:400] for name in ("ferplus", "lifted")])
-    take_up(network, args.released, "finder", lambda: network(shrunk(torch.tensor(typical))))
-    network.head.bias.data[N_PLACE:] = -2.5
+    if args.after:
+        trained(network, args.after)
+    else:
+        typical = np.vstack([sources[name]["crops"][:400] for name in ("ferplus", "lifted")])
+        take_up(network, args.released, "finder", lambda: network(shrunk(torch.tensor(typical))))
+        network.head.bias.data[N_PLACE:] = -2.5
     for name in ("fairface", "pointing"):
         estimate_places(sources[name], network.eval(), np.isnan(sources[name]["places"][:, 0]))
     batches, validation = Batches(sources, BATCH), load_sources(args.work, "validation")
@@ -61,7 +67,7 @@ def main() -> None:
         lambda: report(network, validation),
         args.work / "pose.pt",
         steps,
-        rate=1.2e-3,
+        rate=SECOND_RATE if args.after else RATE,
         decay=0.03,
     )
 

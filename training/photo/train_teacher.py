@@ -10,14 +10,18 @@ from sources import Batches
 from teacher import Teacher
 
 BATCH = {"ferplus": 15, "lifted": 20, "acted": 6, "real": 1, "fairface": 5, "pointing": 1}
+RATE, SECOND_RATE = 1.2e-4, 5e-5
 EVERYDAY_ALLOWANCE = 0.6
 N_REPORTED = 300  # faces of each source
 
 
 def main() -> None:
-    args, steps = start(__doc__, 210_000, sum(BATCH.values()))
+    args, steps = start(__doc__, 210_000, sum(BATCH.values()), rounds=True)
     pose, teacher = trained(PoseNetwork(), args.work / "pose.pt"), Teacher()
-    teacher.take_up(load_file(hf_hub_download("facebook/dinov2-small", "model.safetensors")))
+    if args.after:
+        trained(teacher, args.after).train()
+    else:
+        teacher.take_up(load_file(hf_hub_download("facebook/dinov2-small", "model.safetensors")))
     sources, validation = (with_places(args.work, split, pose) for split in ("train", "validation"))
     batches = Batches(sources, BATCH, EVERYDAY_ALLOWANCE)
 
@@ -31,7 +35,7 @@ def main() -> None:
         lambda: report(teacher, validation, N_REPORTED),
         args.work / "teacher.pt",
         steps,
-        rate=1.2e-4,
+        rate=SECOND_RATE if args.after else RATE,
         decay=0.05,
         rate_of=teacher.rate_of,
     )

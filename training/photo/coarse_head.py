@@ -1,0 +1,1 @@
+../depth/coarse_head.py

@@ -1,0 +1,1 @@
+../depth/varied_heads.py

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from gnm import CarriedMovements, Gnm
 from joblib import Parallel, delayed
-from varied_heads import MARKED, PLAIN, USUAL, VariedHeads
+from varied_heads import MARKED, PLAIN, RESTRAINED, USUAL, VariedHeads, rugged
 from varied_sensors import observe
 
 from askance.datasets.action_units import unit_matrix
@@ -22,13 +22,17 @@ from askance.progress import progress
 
 BATCH = [*EXPRESSIONS * 8, *["neutral"] * 5, *["none"] * 3]
 FAMILIES = (PLAIN, USUAL, MARKED, PLAIN, USUAL)  # batches take turns
+FIRST_RUGGED, FIRST_RESTRAINED, N_BATCHES = 2800, 3350, 3750
 VIEWS_A_HEAD = 2
 
 
 def write_batch(heads: VariedHeads, reference: np.ndarray, seed: int, path: Path) -> None:
     """Inputs, labels, action units and blendshape weights of new people, each seen twice."""
     rng = np.random.default_rng([2, seed])
-    meshes, motions = heads.batch(BATCH, FAMILIES[seed % len(FAMILIES)], rng)
+    family = FAMILIES[seed % len(FAMILIES)]
+    if seed >= FIRST_RUGGED:
+        family = rugged(family) if seed < FIRST_RESTRAINED else RESTRAINED
+    meshes, motions = heads.batch(BATCH, family, rng)
     clouds = (observe(mesh, rng) for mesh in meshes for _ in range(VIEWS_A_HEAD))
     images = [slope_image(cylinder_map(aligned(cloud, reference))) for cloud in clouds]
     labels = [(*EXPRESSIONS, "none").index(label) for label in BATCH]
@@ -66,7 +70,7 @@ if __name__ == "__main__":
     parser.add_argument("gnm", type=Path, help="the GNM head as an .npz")
     parser.add_argument("released", type=Path, help="depth.safetensors of askance 0.2.0")
     parser.add_argument("work", type=Path, help="a folder for 2.1 MB a batch; a run resumes in it")
-    parser.add_argument("--batches", type=int, default=2800)
+    parser.add_argument("--batches", type=int, default=N_BATCHES)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from descent import descend, new_rng, start
+from descent import descend, start, trained
 from network import Network
+from observe import FIRST_RUGGED
 from torch import Tensor
 from torch.nn import functional
+from variations import mirrored, reshaped, varied
 
-from askance.features.map_trunk import MIRROR
 from askance.labels import EXPRESSIONS
 from askance.models.experts import inverse_temperature
 from askance.models.files import Header, read_arrays, write_arrays
@@ -36,23 +37,6 @@ def read(files: list[Path]) -> list[Tensor]:
     return [images, labels, units]
 
 
-def mirrored(images: Tensor) -> Tensor:
-    return images.flip(2) * torch.from_numpy(MIRROR).to(images)
-
-
-def varied(images: Tensor) -> Tensor:
-    """Mirrored, shifted and rescaled in depth; some partly hidden as by a hand."""
-    rng = new_rng()
-    images[::2] = mirrored(images[::2])
-    gains = (0.8 + 0.4 * torch.rand(len(images), 1, 1, 1)) ** torch.tensor([1, 1, 0])
-    for image in images[: len(images) // 6]:
-        top, left, height, width = rng.integers([-8, -8, 8, 8], [60, 38, 24, 20])
-        image[max(top, 0) : top + height, max(left, 0) : left + width] = 0
-    shifts = rng.integers(-2, 3, 8).tolist()
-    parts = zip((images * gains).chunk(len(shifts)), shifts, strict=True)
-    return torch.cat([part.roll(shift, 1) for part, shift in parts])
-
-
 @torch.no_grad()
 def scored(net: Network, images: Tensor, labels: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """The logits and labels of the faces that have a class."""
@@ -63,16 +47,26 @@ def scored(net: Network, images: Tensor, labels: Tensor) -> tuple[np.ndarray, np
 
 def main() -> None:
     args, steps = start(
-        __doc__, 3_600_000, BATCH, released="depth.safetensors of 0.2.0", output="to write"
+        __doc__,
+        3_600_000,
+        BATCH,
+        rounds=True,
+        released="depth.safetensors of 0.2.0",
+        output="to write",
     )
     files, net = sorted(args.work.glob("batch-*.npz")), Network()
-    (images, labels, units), held_out = read(files[HELD_OUT:]), read(files[:HELD_OUT])[:2]
+    shown = files[HELD_OUT:FIRST_RUGGED]
+    if args.after:
+        trained(net, args.after).train()
+        shown = shown[::2] + files[FIRST_RUGGED:]
+    (images, labels, units), held_out = read(shown), read(files[:HELD_OUT])[:2]
     weights = 1 / labels.bincount()[:NO_CLASS]
     weights[EXPRESSIONS.index("neutral")] *= RESTING_WEIGHT
 
     def loss_at(_: float) -> Tensor:
         rows = torch.randint(len(images), (BATCH,))
-        logits, guessed = net(varied(images[rows].float()))
+        batch = varied(images[rows].float())
+        logits, guessed = net(reshaped(batch) if args.after else batch)
         wrong = functional.cross_entropy(logits, labels[rows], weights, ignore_index=NO_CLASS)
         binary = functional.binary_cross_entropy_with_logits
         return wrong + UNITS_WEIGHT * binary(guessed, units[rows])
@@ -81,11 +75,19 @@ def main() -> None:
         logits, wanted = scored(net, *held_out)
         return f"{np.mean(logits.argmax(axis=1) == wanted):.1%} of held-out people"
 
-    descend(net, loss_at, report, args.work / "network.pt", steps, rate=4e-3, decay=0.1)
+    descend(
+        net,
+        loss_at,
+        report,
+        args.work / "network.pt",
+        steps,
+        rate=3e-3 if args.after else 4e-3,
+        decay=0.1,
+    )
     arrays = net.eval().arrays() | {"reference": read_arrays(args.released)[1]["reference"]}
     arrays["last_layer"] *= inverse_temperature(*scored(net, *held_out))
     trained_on = (
-        f"{len(images):,} simulated scans and depth frames of ICT-FaceKit heads (MIT), some with "
+        f"{len(files[HELD_OUT:]) * len(images) // len(shown):,} simulated scans and depth frames of ICT-FaceKit heads (MIT), some with "
         "the movements of GNM (Apache-2.0)"
     )
     header = Header("map-network", list(EXPRESSIONS), {}, "depth", "2", trained_on)

@@ -48,6 +48,7 @@ MARKED_STYLES = {
     "anger": [{"browDown": (1, 1.7), "mouthFrown": (0, 0.7), "browOuterUp": (0, 0.5)}],
 }  # fmt: skip
 TALKING_SHARE = 0.25  # of resting faces
+BROAD = ("disgust", "fear", "happiness", "surprise")
 RIGID = ("jaw", "eye", "mouthClose")  # blendshapes that every rig moves much alike
 AXIS_SPREADS = (0.22, 0.12, 0.3)  # of the log of how far a rig's blendshape moves along x, y and z
 EYEBROW = [(10, 12), (22, 17), (38, 20), (54, 13)]  # x and y in mm
@@ -63,11 +64,22 @@ class Family(NamedTuple):
     sampled_share: float  # of the faces that GNM's sampler moves
     styles: tuple[float, ...]  # how much of ICT-FaceKit's, GNM's, local and sliding movements
     flattening: int = 0  # the most steps of smoothing that a resting face gets
+    ruggedness: float = 0.0  # how far a resting face is set and bunched just as a moving one is
+    restraint: float = 0.0  # the share of a broad expression that its lower face may hold back
+    is_marked: bool = False  # whether it uses `MARKED_STYLES`
 
 
 PLAIN = Family(0.95, 0.15, 0.6, 0.08, (0.3, 0.2, 1.0, 0.7), flattening=12)
 USUAL = Family(1.0, 1.0, 0.85, 0.3, (0.8, 0.6, 0.3, 0.3))
-MARKED = Family(1.3, 1.7, 1.0, 0.35, (1.0, 0.7, 0.1, 0.1))  # also in some less usual styles
+MARKED = Family(1.3, 1.7, 1.0, 0.35, (1.0, 0.7, 0.1, 0.1), is_marked=True)
+
+
+def rugged(family: Family) -> Family:
+    """The family with resting faces that are harder to tell from moving ones."""
+    return family._replace(features=0.5 * family.features, ruggedness=1.1)
+
+
+RESTRAINED = rugged(PLAIN)._replace(restraint=0.45, sampled_share=0.0)
 
 
 class VariedHeads:
@@ -101,8 +113,10 @@ class VariedHeads:
         The label `none` gets action units that make no expression.
         """
         count = len(labels)
-        motion = np.array([self._motion(label, rng, family == MARKED) for label in labels])
+        motion = np.array([self._motion(label, rng, family.is_marked) for label in labels])
         motion *= rng.lognormal(0, 0.15, (count, len(self._anatomy)))[:, self._stems]
+        held_back = np.isin(labels, BROAD) * rng.uniform(0.5, 1, count) * family.restraint
+        motion *= 1 - held_back[:, None] * ~self._is_upper
         sampled, nearest = np.zeros((count, len(self.basis))), np.zeros_like(motion)
         for row, label in enumerate(labels):
             if label in CLASSES and rng.random() < family.sampled_share:
@@ -111,7 +125,11 @@ class VariedHeads:
                 motion[row] *= self._is_upper if label == "sadness" else rng.uniform(0, 0.25)
         # Other faces move the same muscles by other amounts, and bunch their skin in other places.
         moved = self._moved(motion, family, rng) + _mix(sampled, self.basis)
+        if family.ruggedness:  # or the network takes any sharp brow or narrow eye for a frown
+            anatomy = rng.normal(0, self._anatomy, (count, len(self._anatomy)))[:, self._stems]
+            moved += self._moved(family.ruggedness * anatomy, PLAIN, rng)
         reach = np.sqrt(np.einsum("hnk,hnk->hn", moved, moved))[..., None]
+        reach += family.ruggedness * np.float32(rng.uniform(0, 3, (count, 1, 1)))
         heads = self._people(count, family, rng) + moved * (1 + 0.13 * self._bulges(count, rng))
         heads += 0.35 * np.minimum(reach, 6) * self._bulges(count, rng, FINE_BULGES) * SIDEWAYS
         heads[..., 2] += family.lines * self._relief(motion + nearest, rng)

@@ -12,7 +12,7 @@ from torch.nn import functional
 from variations import mirrored, reshaped, varied
 
 from askance.labels import EXPRESSIONS
-from askance.models.experts import inverse_temperature
+from askance.models.experts import CONSTANT, inverse_temperature
 from askance.models.files import Header, read_arrays, write_arrays
 
 BATCH = 256
@@ -21,6 +21,9 @@ HELD_OUT = 20  # files of people who only calibrate
 LIKE_RESTING, FAINTEST = ("anger", "sadness"), 0.3
 NO_CLASS = len(EXPRESSIONS)
 UNITS_WEIGHT, RESTING_WEIGHT = 14.0, 2.0
+# Other rigs make these expressions less broadly than ICT-FaceKit does. Chosen on people of
+# MakeHuman's rig and on draws of GNM that the benchmarks do not use.
+OFFSETS = {"disgust": 1.4, "fear": 0.7, "happiness": 1.3, "sadness": 0.2, "surprise": 0.5}
 
 
 def read(files: list[Path]) -> list[Tensor]:
@@ -86,9 +89,10 @@ def main() -> None:
     )
     arrays = net.eval().arrays() | {"reference": read_arrays(args.released)[1]["reference"]}
     arrays["last_layer"] *= inverse_temperature(*scored(net, *held_out))
+    arrays["last_layer"][-1] += [OFFSETS.get(name, 0) / CONSTANT for name in EXPRESSIONS]
     trained_on = (
-        f"{len(files[HELD_OUT:]) * len(images) // len(shown):,} simulated scans and depth frames of ICT-FaceKit heads (MIT), some with "
-        "the movements of GNM (Apache-2.0)"
+        f"{len(files[HELD_OUT:]) * len(images) // len(shown):,} simulated scans and depth frames "
+        "of ICT-FaceKit heads (MIT), some with the movements of GNM (Apache-2.0)"
     )
     header = Header("map-network", list(EXPRESSIONS), {}, "depth", "2", trained_on)
     write_arrays(args.output, header, arrays)

@@ -2,18 +2,21 @@
 
 import numpy as np
 import torch
-from label import HAPPINESS, NEUTRAL
+from label import HAPPINESS, IS_FREE, NEUTRAL
 from net import OUTPUTS, Net, turnedness
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logit
 from sources import Source
 
-from askance.labels import EXPRESSIONS
+from askance.labels import EXPRESSIONS, UNIT_NUMBERS
 
 IS_NEUTRAL, IS_HAPPINESS = (np.arange(len(EXPRESSIONS)) == k for k in (NEUTRAL, HAPPINESS))
 MOST_EXPRESSIVE = 0.095  # of everyday turned faces, that may be read as neither of those two
 TURNED_DEG = 45
-FAINT_UNIT, RESTING_SHARE = 0.2, 0.95  # so many resting faces have no stronger action unit
+# Real smiles are often fainter than FER+'s, and posed fear is unlike its fear.
+LEANINGS = {"happiness": 0.55, "fear": 0.25}
+CAUTION = 0.92  # of the scores: faces of a new source are harder than validation faces
+FAINT_UNIT, RESTING_SHARE = 0.2, 0.99  # on so many resting faces, a unit is no stronger
 
 
 @torch.no_grad()
@@ -29,7 +32,7 @@ def outputs_of(net: Net, crops: np.ndarray) -> dict[str, np.ndarray]:
 def calibrate(net: Net, sources: dict[str, Source]) -> None:
     """Fit offsets for neutral and happiness, then a temperature for frontal faces and for profiles.
 
-    The offsets are those that suit the labelled faces best, raised as far as everyday faces need.
+    The offsets suit the labelled faces best, with `LEANINGS`, and rise as everyday faces need.
     London's photos show only two classes, so they have a say in the temperatures alone.
     """
     layer = net.backbone.expression
@@ -49,12 +52,14 @@ def calibrate(net: Net, sources: dict[str, Source]) -> None:
         return loss(list(scored)[:-1], *fit[:2], fit[2] * IS_NEUTRAL + fit[3] * IS_HAPPINESS)
 
     offsets = minimize(shifted, [1.0, 0.0, 0.0, 0.0]).x[2:] @ [IS_NEUTRAL, IS_HAPPINESS]
+    offsets += [LEANINGS.get(name, 0) for name in EXPRESSIONS]
     everyday = outputs_of(net, sources["fairface"]["crops"])
     logits = everyday["logits"][abs(everyday["pose"][:, 0]) > TURNED_DEG] + offsets
     is_calm = IS_NEUTRAL | IS_HAPPINESS
     lead = logits[:, ~is_calm].max(axis=1) - logits[:, is_calm].max(axis=1)
     offsets += max(np.quantile(lead, 1 - MOST_EXPRESSIVE), 0) * is_calm
     scale, doubt = minimize(lambda fit: loss(list(scored), *fit, offsets), [1.0, 0.0]).x
+    scale *= CAUTION
     print(f"Offsets {offsets[is_calm].round(2)}; scores × {scale:.2f}, {doubt:.0%} less in profile")
     layer.weight *= scale
     layer.bias.add_(torch.tensor(offsets)).mul_(scale)
@@ -63,13 +68,16 @@ def calibrate(net: Net, sources: dict[str, Source]) -> None:
 
 
 def _quieten_units(net: Net, sources: dict[str, Source]) -> None:
-    """Lower all action units alike, as far as people who sat at rest need."""
-    sitters = (sources[name] for name in ("real", "pointing"))
-    resting = (own["crops"][own["targets"][:, NEUTRAL] > 0.9] for own in sitters)
-    strongest = [np.quantile(outputs_of(net, c)["units"].max(1), RESTING_SHARE) for c in resting]
-    lowering = max(logit(np.mean(strongest)) - logit(FAINT_UNIT), 0)
-    print(f"Action units lowered by {lowering:.2f}")
-    net.backbone.units.bias -= lowering
+    """Lower each action unit as far as resting faces need. FER+'s may talk and blink."""
+    highest = {}
+    for name in ("real", "pointing", "ferplus"):
+        resting = sources[name]["crops"][sources[name]["targets"][:, NEUTRAL] > 0.9]
+        highest[name] = np.quantile(outputs_of(net, resting)["units"], RESTING_SHARE, axis=0)
+    highest["ferplus"][IS_FREE] = 0
+    lowering = (logit(np.max([*highest.values()], axis=0)) - logit(FAINT_UNIT)).clip(0)
+    lowering[UNIT_NUMBERS.index(12)] = 0  # some of those faces do smile faintly
+    print(f"Action units lowered by {lowering.round(2).tolist()}")
+    net.backbone.units.bias -= torch.tensor(lowering)
 
 
 def _score(net: Net, source: Source) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from askance.faces.face import Face
 
-_DOUBTFUL = 0.15  # what is left of the weight of a reading that is not reliable
+_DOUBTFUL = 0.05  # what is left of the weight of a reading that is not reliable
 _LEAST_SCORE = 1e-4  # so that neither model has a veto
 _AGREEMENT = 0.25  # two good views are this much more evidence than one: they err partly alike
 

@@ -8,7 +8,7 @@ from askance.datasets.face_model import FaceModel
 
 SKIN, MOUTH, SOCKETS, TEETH, EYES = range(5)
 PART_ENDS = (SKIN_END, 13_294, SOCKETS_END, 21_451)  # of ICT-FaceKit's vertices
-CELL_MM = (2.0, 4.5, 3.0, 3.5, 2.2)  # by part; twice as much behind the face
+CELL_MM = (2.0, 4.5, 3.0, 3.5, 2.2)  # by part; more behind the face
 # Triangles from lip to lip: scanners and plain rigs close an open mouth this way.
 INNER_LIPS = np.array([5702, 5711, 5533, 6216, 6207, 6470, 5517, 5966])
 MOUTH_BRIDGE = INNER_LIPS[[[0, 1, 7], [1, 6, 7], [1, 2, 6], [2, 3, 6], [3, 5, 6], [3, 4, 5]]]

@@ -89,18 +89,14 @@ class VariedHeads:
         self.names, self.real, self.head = model.names, real, CoarseHead(model)
         self.centred, self.is_skin = self.head.centred, self.head.parts == SKIN
         self.identity, self.basis = self.head.of(model.identity), self.head.of(real.basis)
-        self.blendshapes, self.real_shape = (
-            self.head.of(model.blendshapes),
-            self.head.of(real.shape),
-        )
+        self.blendshapes = self.head.of(model.blendshapes)
+        self.real_shape = self.head.of(real.shape)
         self.bumps, self.bump_sizes = self._bumps(rng)
         self.brows = np.array(
             [self.ridge(EYEBROW, (0, up), width) for up in (-5, 0, 5) for width in (4, 8)]
         )
         self.folds = np.array([self._fold(out) for out in (-2, 2, 6)])
-        self._is_upper = np.char.startswith(self.names, "brow") | np.char.startswith(
-            self.names, "eye"
-        )
+        self._is_upper = np.array([name.startswith(("brow", "eye")) for name in self.names])
         stems, self._stems = np.unique([n.split("_")[0] for n in self.names], return_inverse=True)
         self._anatomy = np.array([ANATOMY[stem] for stem in stems])
         self._styles = np.ascontiguousarray(np.vstack(self._restyled()).transpose(2, 0, 1))
@@ -126,8 +122,7 @@ class VariedHeads:
         # Other faces move the same muscles by other amounts, and bunch their skin in other places.
         moved = self._moved(motion, family, rng) + _mix(sampled, self.basis)
         if family.ruggedness:  # or the network takes any sharp brow or narrow eye for a frown
-            anatomy = rng.normal(0, self._anatomy, (count, len(self._anatomy)))[:, self._stems]
-            moved += self._moved(family.ruggedness * anatomy, PLAIN, rng)
+            moved += self._moved(family.ruggedness * self._draw_anatomy(count, rng), PLAIN, rng)
         reach = np.sqrt(np.einsum("hnk,hnk->hn", moved, moved))[..., None]
         reach += family.ruggedness * np.float32(rng.uniform(0, 3, (count, 1, 1)))
         heads = self._people(count, family, rng) + moved * (1 + 0.13 * self._bulges(count, rng))
@@ -138,15 +133,19 @@ class VariedHeads:
     def _people(self, count: int, family: Family, rng: np.random.Generator) -> np.ndarray:
         """Resting heads."""
         identity = rng.normal(size=(count, len(self.identity))) * rng.uniform(0.5, 1.15, (count, 1))
-        anatomy = family.features * rng.normal(0, self._anatomy, (count, len(self._anatomy)))
+        anatomy = family.features * self._draw_anatomy(count, rng)
         heads = self.centred + _mix(identity, self.identity)
-        heads += _mix(anatomy[:, self._stems], self.blendshapes)
+        heads += _mix(anatomy, self.blendshapes)
         heads += _mix(rng.uniform(-1, 1.1, (count, 1)).clip(0), self.real_shape[None])
         heads += self._bulges(count, rng) * rng.uniform(0.3, 0.9, (count, 1, 1)).astype("f4")
         if family.flattening:  # in depth alone, so that lips and lids still meet
             flat = self.head.smoothed(heads[..., 2].T.copy(), family.flattening).T
             heads[..., 2] += np.float32(rng.uniform(0, 1, (count, 1))) * (flat - heads[..., 2])
         return heads
+
+    def _draw_anatomy(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Blendshape weights that are part of each person's face, alike on both sides."""
+        return rng.normal(0, self._anatomy, (count, len(self._anatomy)))[:, self._stems]
 
     def _restyled(self) -> list[np.ndarray]:
         """The blendshapes in each of a family's `styles`.
@@ -231,10 +230,8 @@ class VariedHeads:
         eyes = head[self.head.eye_corners].mean(axis=1)
         origin, axes = head_frame(eyes, HeadPose())
         head = self.head.smoothed(head, rng.choice(SMOOTHING_STEPS, p=[0.45, 0.25, 0.2, 0.1]))
-        mouth, parts = (
-            rng.choice(["whole", "hole", "bridged"], p=[0.45, 0.25, 0.3]),
-            self.head.parts,
-        )
+        mouth = rng.choice(["whole", "hole", "bridged"], p=[0.45, 0.25, 0.3])
+        parts = self.head.parts
         kept = (mouth == "whole") | ((parts != MOUTH) & (parts != TEETH))
         kept[parts == EYES] = rng.random() > 0.15
         if rng.random() < 0.3:  # cropped to the face
